@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from benchmarks.ict import repack
 from shface import InputError, Settings, evaluate, find_landmarks, load
-from shface.batch import encode_dataset, map_scans
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import PROBES, SimulatedRecord, cohort
 from shface.evaluation.bootstrap import Estimate, estimates
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
+from shface.experiment.batch import encode_dataset, map_scans
+from shface.io.output import write_csv
 from shface.matching.methods import BASELINES, THESIS
 from shface.matching.metric import Roster, builtin_metric
-from shface.output import write_csv
 from shface.settings import DEFAULT_FAR
 
 TABLE = Path(__file__).parents[1] / "data" / "accuracy.csv"

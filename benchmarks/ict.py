@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.datasets.facemodel import OF_68_LANDMARKS
 from shface.errors import InputError
+from shface.facemodel.head import OF_68_LANDMARKS
 
 MM_PER_CM = 10
 # Later vertices are lashes and tear film, which a scanner does not see as surfaces.

@@ -10,8 +10,8 @@ import trimesh
 from benchmarks.targets import SEED
 from benchmarks.timing import Row, duration, run, side_by_side
 from shface import Scan, Settings, encode, read_scan
-from shface.datasets.facemodel import load_model
 from shface.datasets.simulated import cohort
+from shface.facemodel.head import load_model
 
 REPEATS, FEW, SOME, MANY = 6, 5, 1000, 10_000
 

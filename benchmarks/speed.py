@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import builds, scale, targets
-from shface.output import write_csv
+from shface.io.output import write_csv
 
 TABLE = Path(__file__).parents[1] / "data" / "benchmark.csv"
 SECTIONS = {"targets": targets.measure, "scale": scale.measure, "book": builds.measure}

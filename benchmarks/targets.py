@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from benchmarks import baseline
 from benchmarks.timing import Row, duration, run, side_by_side
 from shface import Gallery, Scan, Settings, encode, read_scan
-from shface.batch import encode_dataset
 from shface.datasets.simulated import cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import run_trial
-from shface.experiment import plan
+from shface.experiment.batch import encode_dataset
+from shface.experiment.run import plan
 from shface.gallery.encoding import Sample
 from shface.io.frgc import to_abs_gz
 from shface.matching.methods import THESIS, make_matcher

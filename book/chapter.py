@@ -19,11 +19,11 @@ from IPython.display import display
 
 from book.claims import CLAIMS
 from book.markup import PLOTLY, RECORD, badge, box, table_html
-from shface.batch import map_scans
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
+from shface.experiment.batch import map_scans
 from shface.settings import Settings
 
 THESIS = Path(__file__).parents[1] / "data" / "thesis"

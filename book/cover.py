@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from book.plots import faces
 from book.studies.fidelity import FINE_DEGREE, expanded, rebuilt
 from book.studies.surfaces import patch_cm
 from shface.datasets.simulated import cohort
 from shface.pipeline import registered_face
-from shface.plots import faces, style
+from shface.plots import style
 from shface.settings import Settings
 
 DEGREES = (5, 15, 30, 50, 100, 200)

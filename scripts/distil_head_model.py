@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from shface.datasets.facemodel import BUILTIN_MODEL
+from shface.facemodel.head import BUILTIN_MODEL
 
 MM_PER_DECIMETRE = 100
 GROUPS = ("body", "helper-l-eye", "helper-r-eye")

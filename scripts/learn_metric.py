@@ -13,13 +13,13 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from scripts.training_faces import MIRROR, Faces, rigid_modes
-from shface import chart
+from shface.facemodel import chart
+from shface.facemodel.template import Template
 from shface.geometry.rigid import rotation_matrix
 from shface.matching.metric import Metric
 from shface.settings import Settings
-from shface.sphere.residual import on_grid
 from shface.sphere.transform import analyse, grid
-from shface.template import Template
+from shface.tuned.residual import on_grid
 
 # The face covers a third of the sphere, so only about this many combinations of harmonics see it.
 DIMENSIONS = 800

@@ -6,7 +6,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from scripts.learn_metric import learn_metric, rounded
 from scripts.training_faces import Faces, face_window, training_faces
-from shface.template import ASSETS, Template
+from shface.facemodel.template import ASSETS, Template
 
 IDENTITY_MODES, EXPRESSION_MODES, MODE_STEP_MM = 80, 40, 1 / 128
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from shface import chart
-from shface.datasets.facemodel import FaceModel, load_model
 from shface.datasets.simulated import expression_weights
+from shface.facemodel import chart
+from shface.facemodel.head import FaceModel, load_model
+from shface.facemodel.template import FACE_MIDDLE_MM, core_window
+from shface.geometry.raster import rasterise
 from shface.geometry.rigid import kabsch, stepped
-from shface.raster import rasterise
-from shface.template import FACE_MIDDLE_MM, core_window
 
 PEOPLE = 1200
 # Real faces vary in ways that the model's sliders do not, so each head is also warped at random.

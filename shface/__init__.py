@@ -13,8 +13,8 @@ _HOMES = {
     "Scan": "scan",
     "Settings": "settings",
     "encode": "pipeline",
-    "evaluate": "experiment",
-    "find_landmarks": "geometry.locate",
+    "evaluate": "experiment.run",
+    "find_landmarks": "thesis.window",
     "load": "datasets.load",
     "read_scan": "io.read",
 }

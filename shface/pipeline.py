@@ -4,19 +4,19 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from shface.geometry.clean import clean
-from shface.geometry.crop import crop
-from shface.geometry.find import find_face, valid_points
-from shface.geometry.locate import locate
-from shface.geometry.register import register
-from shface.raster import grid_triangles, rasterise
+from shface.facemodel.find import find_face, valid_points
+from shface.facemodel.template import Template, builtin_template
+from shface.geometry.raster import grid_triangles, rasterise
 from shface.scan import Face, Scan
 from shface.settings import Settings
 from shface.sphere.coefficients import Coefficients
-from shface.sphere.mappings import map_face
-from shface.sphere.residual import map_residual
 from shface.sphere.transform import analyse, grid
-from shface.template import Template, builtin_template
+from shface.thesis.cleaning import clean
+from shface.thesis.cropping import crop
+from shface.thesis.mappings import map_face
+from shface.thesis.registration import register
+from shface.thesis.window import locate
+from shface.tuned.residual import map_residual
 
 # A coarser grid would not resolve the stitching band, so a lower Lmax is a truncation.
 COARSEST_GRID_DEGREE = 100

@@ -7,8 +7,8 @@ import struct
 import numpy as np
 from PIL import Image
 
-from shface.datasets.facemodel import load_model
-from shface.raster import rasterise
+from shface.facemodel.head import load_model
+from shface.geometry.raster import rasterise
 
 LM3_LABELS = ["Outer left eye corner", "Outer right eye corner", "Nose tip", "Chin middle"]
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from shface import InputError, Settings, batch, cache, load
-from shface.batch import encode_dataset, map_scans
+from shface import InputError, Settings, load
 from shface.datasets.simulated import cohort
+from shface.experiment import batch, cache
+from shface.experiment.batch import encode_dataset, map_scans
 
 CALLS = []
 

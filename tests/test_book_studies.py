@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.special import sph_harm_y
 
 from book.chapter import published
+from book.plots import faces
 from book.studies import fidelity, preprocessing, primer, spectrum
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import cohort
 from shface.geometry.rigid import rotation_matrix
-from shface.plots import faces
 from shface.sphere.coefficients import degrees_and_orders
 from shface.sphere.transform import analyse, grid, synthesise
 

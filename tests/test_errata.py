@@ -5,8 +5,8 @@ import pytest
 from scipy.special import eval_legendre
 
 from book.chapter import published
-from shface.sphere.mappings import base_radius_cm
 from shface.sphere.transform import analyse, grid
+from shface.thesis.mappings import base_radius_cm
 
 
 def table(number):

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
-from shface.experiment import evaluate
+from shface.experiment.run import evaluate
 from shface.matching.methods import BASELINES, THESIS
 from shface.settings import Settings
 

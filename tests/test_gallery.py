@@ -212,7 +212,7 @@ def test_a_damaged_part_is_refused(gallery, path, part):
 def test_the_gallery_uses_its_own_template_metric_and_settings(original, path, monkeypatch):
     with Gallery(original) as gallery:
         expected = gallery.identify(ADA_LATER)
-    for module in ("template", "matching.metric"):
+    for module in ("facemodel.template", "matching.metric"):
         monkeypatch.setattr(f"shface.{module}.ASSETS", path.parent)
     encoding.builtin_template.cache_clear()
     encoding.builtin_metric.cache_clear()

@@ -6,16 +6,17 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from shface import Scan, Settings, chart
-from shface.geometry.clean import _deviation_from_median, fill_gaps, remove_spikes, smooth
+from shface import Scan, Settings
+from shface.facemodel import chart
+from shface.facemodel.template import builtin_template
 from shface.geometry.cloud import thin
-from shface.geometry.crop import crop
-from shface.geometry.icp import icp
-from shface.geometry.register import register
+from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import kabsch, rotation_matrix
-from shface.raster import grid_triangles, rasterise
 from shface.scan import Face
-from shface.template import builtin_template
+from shface.thesis.cleaning import _deviation_from_median, fill_gaps, remove_spikes, smooth
+from shface.thesis.cropping import crop
+from shface.thesis.icp import icp
+from shface.thesis.registration import register
 
 
 def plane(rows=20, cols=30):

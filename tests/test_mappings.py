@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from shface import Settings, chart
+from shface import Settings
+from shface.facemodel import chart
 from shface.scan import Face
-from shface.sphere.mappings import base_radius_cm, map_face
 from shface.sphere.transform import analyse, grid
+from shface.thesis.mappings import base_radius_cm, map_face
 
 NODES, CAP_DEG, CAP_CM = grid(200), 30, 12.5
 FROM_FRONT_DEG = np.degrees(np.arccos(NODES.directions[..., 2]))

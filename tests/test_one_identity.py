@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from shface import Gallery, InputError, Scan, find_landmarks, read_scan
-from shface.datasets.facemodel import load_model
 from shface.datasets.files import FileRecord
 from shface.datasets.simulated import cohort
-from shface.raster import rasterise
+from shface.facemodel.head import load_model
+from shface.geometry.raster import rasterise
 from tests.savers import bnt_bytes, lm3_text, save_depth, seen_by_camera
 
 Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from shface.errors import InputError
-from shface.output import replacing, write_csv
+from shface.io.output import replacing, write_csv
 
 
 def saved(table, folder):

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks import baseline
-from shface import InputError, Scan, Settings, chart, encode, find_landmarks
+from shface import InputError, Scan, Settings, encode, find_landmarks
 from shface.datasets.simulated import PROBES, cohort
+from shface.facemodel import chart
 from shface.geometry.rigid import rotation_matrix
 from shface.pipeline import depth_image
 

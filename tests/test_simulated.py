@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import ict
 from shface import InputError
-from shface.datasets.facemodel import load_model
 from shface.datasets.simulated import cohort
-from shface.geometry.landmarks import points_at
+from shface.facemodel.head import load_model
+from shface.thesis.landmarks import points_at
 
 
 def test_the_cohort_has_the_scan_counts_of_table_5_1():

@@ -5,11 +5,11 @@ import pyshtools
 import pytest
 from numpy.testing import assert_allclose
 
+from book.studies.snr import representation_error_cm, snr_db
 from shface import Coefficients, InputError
 from shface.sphere.coefficients import fold, psd
-from shface.sphere.fidelity import representation_error_cm, snr_db
-from shface.sphere.mappings import Surface
 from shface.sphere.transform import analyse, grid, synthesise
+from shface.thesis.mappings import Surface
 
 
 def random_coefficients(lmax, seed=0):

@@ -9,11 +9,11 @@ from book.chapter import published
 from book.studies import ablation, pairs, ranking, variants
 from book.studies.bench import subset
 from book.studies.encodings import values_under
-from shface.batch import encode_dataset
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import cohort
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
+from shface.experiment.batch import encode_dataset
 from shface.matching.methods import make_matcher
 from shface.settings import Settings
 

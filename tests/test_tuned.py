@@ -5,13 +5,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shface import Settings, evaluate, load
-from shface.batch import encode_dataset
 from shface.datasets.simulated import cohort
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import run_trial
+from shface.experiment.batch import encode_dataset
+from shface.facemodel.template import Template, builtin_template
 from shface.matching.metric import Metric, Roster, builtin_metric
 from shface.matching.tuned import PatchMatcher, TunedMatcher
-from shface.template import Template, builtin_template
 
 TUNED = Settings.preset("tuned")
 

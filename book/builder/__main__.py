@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from book.builder import drift, site, summary
 from book.builder.chapters import BOOK, DEFAULTS, ROOT, Run, chapter_names
 from book.builder.runner import ChapterError, run_chapters
-from shface import cache
 from shface.errors import InputError
+from shface.experiment import cache
 from shface.settings import Settings
 
 # Marks a folder as the builder's, in which it may replace and delete.

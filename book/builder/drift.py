@@ -9,7 +9,7 @@ import pandas as pd
 
 from book.builder.chapters import ROOT, Run, Table
 from book.claims import CLAIMS
-from shface.output import write_csv
+from shface.io.output import write_csv
 
 REFERENCE = ROOT / "data" / "reference"
 # Another CPU or BLAS rounds differently. Each table adds its own absolute tolerance to this.

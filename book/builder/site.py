@@ -10,7 +10,7 @@ from book.builder import summary
 from book.builder.chapters import BOOK, ROOT, Run, contents
 from book.builder.pages import chapter_page, with_note
 from book.builder.runner import ChapterError, digest
-from shface.output import write_csv
+from shface.io.output import write_csv
 
 CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data"]
 ELSEWHERE = {"datasets": ROOT / "data" / "README.md"}

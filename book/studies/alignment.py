@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from book.studies.bench import Bench, subset
 from shface.evaluation.bootstrap import estimates
-from shface.geometry.clean import clean
-from shface.geometry.crop import crop
-from shface.geometry.icp import icp
-from shface.geometry.locate import locate
-from shface.geometry.register import register
 from shface.geometry.rigid import rotation_matrix
 from shface.pipeline import registered_face
 from shface.scan import Scan
 from shface.settings import Settings
+from shface.thesis.cleaning import clean
+from shface.thesis.cropping import crop
+from shface.thesis.icp import icp
+from shface.thesis.registration import register
+from shface.thesis.window import locate
 
 VARIANTS = {"icp": "point to point", "icp-plane": "point to plane", "icp-robust": "robust"}
 ANGLE = "Starting error (degrees)"

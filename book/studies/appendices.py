@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 from sklearn.decomposition import NMF, PCA
 
 from book.studies.bench import Verdict
-from shface.geometry.icp import icp
 from shface.geometry.rigid import rotation_matrix
 from shface.matching.projections import principal_axes
 from shface.scan import Face
+from shface.thesis.icp import icp
 
 TRIALS, TOLERANCE = 20, 1e-9
 

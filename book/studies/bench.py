@@ -11,14 +11,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, Chapter
-from shface.batch import encode_dataset
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
 from shface.evaluation.trial import Trial, run_trial
-from shface.experiment import Results, evaluate
+from shface.experiment.batch import encode_dataset
+from shface.experiment.run import Results, evaluate
 from shface.matching.methods import METHODS, make_matcher
 from shface.plots import scores
 from shface.settings import Settings

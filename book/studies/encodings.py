@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.batch import coefficient_values, map_scans
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import SimulatedRecord
 from shface.errors import InputError
-from shface.geometry.locate import find_landmarks
+from shface.experiment.batch import coefficient_values, map_scans
 from shface.scan import Scan
 from shface.settings import Settings
+from shface.thesis.window import find_landmarks
 
 
 def values_under(

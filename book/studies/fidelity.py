@@ -5,13 +5,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from book.studies.snr import representation_error_cm, snr_db
 from shface.pipeline import registered_face
 from shface.scan import Face, Scan
 from shface.settings import Settings
 from shface.sphere.coefficients import Coefficients
-from shface.sphere.fidelity import representation_error_cm, snr_db
-from shface.sphere.mappings import MAPPINGS, Surface, map_face
 from shface.sphere.transform import analyse, grid, synthesise
+from shface.thesis.mappings import MAPPINGS, Surface, map_face
 
 # One grid serves every Lmax, so that their errors are measured at the same points.
 GRID_DEGREE = 300

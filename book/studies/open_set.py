@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from shface.batch import encode_dataset
 from shface.datasets.dataset import Dataset, Record
+from shface.experiment.batch import encode_dataset
 from shface.gallery import Gallery
 from shface.settings import Settings
 

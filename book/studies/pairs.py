@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneOut
 
+from book.plots import faces
 from book.studies.bench import Bench, Verdict
 from shface.evaluation.identification import confusions
 from shface.evaluation.protocols import Split
@@ -16,7 +17,6 @@ from shface.evaluation.trial import Trial
 from shface.evaluation.verification import genuine_and_impostor
 from shface.matching.methods import make_matcher
 from shface.pipeline import registered_face
-from shface.plots import faces
 
 # The three distances that the thesis tabulates, and their tables.
 TABLES = {"sht-euc": "4.1", "sht-maha": "4.3", "psd-euc": "4.5"}

@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from book.chapter import published
+from book.plots import faces
 from shface.datasets.dataset import Dataset
-from shface.geometry.clean import clean, fill_gaps, remove_spikes, smooth
-from shface.geometry.crop import crop
-from shface.geometry.locate import locate
-from shface.geometry.register import level_eyes, register
 from shface.geometry.rigid import rotation_matrix
-from shface.plots import faces, style
+from shface.plots import style
 from shface.scan import Face, Scan
 from shface.settings import Settings
+from shface.thesis.cleaning import clean, fill_gaps, remove_spikes, smooth
+from shface.thesis.cropping import crop
+from shface.thesis.registration import level_eyes, register
+from shface.thesis.window import locate
 
 SPIKES, SPIKE_MM = 50, 10
 

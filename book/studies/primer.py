@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import pyshtools
 from numpy.typing import NDArray
-
 from shface.plots.faces import view
+
 from shface.sphere.coefficients import Coefficients, degrees_and_orders
 from shface.sphere.transform import Grid, analyse, grid, synthesise
 

@@ -9,15 +9,15 @@ from scipy.spatial.transform import Rotation
 
 from book.chapter import Chapter, published
 from book.studies.samples import NO_FACES
-from shface.batch import coefficient_values, map_scans
 from shface.errors import InputError
+from shface.experiment.batch import coefficient_values, map_scans
 from shface.geometry.rigid import rotation_matrix
 from shface.pipeline import COARSEST_GRID_DEGREE, registered_face
 from shface.scan import Face, Scan
 from shface.settings import Settings
 from shface.sphere.coefficients import Coefficients, psd
-from shface.sphere.mappings import map_face
 from shface.sphere.transform import analyse, grid
+from shface.thesis.mappings import map_face
 
 AXES = ("nod (x)", "turn (y)", "tilt (z)")
 ANGLES_DEG = (1, 2, 3, 5, 10)

@@ -5,9 +5,9 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from shface.plots import faces
-from shface.sphere.mappings import Surface
+from book.plots import faces
 from shface.sphere.transform import grid
+from shface.thesis.mappings import Surface
 
 
 def points_cm(radius_cm: NDArray, step: int = 1) -> NDArray:

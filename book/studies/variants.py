@@ -15,7 +15,7 @@ from book.studies.bench import Bench, Verdict
 from book.studies.encodings import values_under, with_best_landmarks
 from shface.datasets.dataset import Dataset
 from shface.evaluation.trial import Trial, run_trial
-from shface.experiment import cmc_table, plan, verification_table
+from shface.experiment.run import cmc_table, plan, verification_table
 from shface.matching.features import FEATURES
 from shface.matching.methods import THESIS, make_matcher
 

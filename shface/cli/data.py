@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.batch import coefficient_values, map_scans
 from shface.cli.console import BAD_INPUT, complain, counted, say, shows_progress
 from shface.cli.options import chosen_settings, load_data
 from shface.datasets.dataset import Dataset
 from shface.datasets.files import visible_files
 from shface.errors import InputError, naming
-from shface.geometry.locate import find_landmarks
+from shface.experiment.batch import coefficient_values, map_scans
 from shface.io.archive import save_coefficients
 from shface.io.read import files_read, read_scan
 from shface.scan import LANDMARKS
 from shface.settings import Settings
+from shface.thesis.window import find_landmarks
 
 IGNORED_SHOWN = 5
 

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from shface import experiment
 from shface.cli.console import complain, counted, say, shows_progress
 from shface.cli.options import chosen_settings, load_data
+from shface.experiment import run as experiment
 
 FAILURES_SHOWN = 5
 ROW = "{:<9} {:<14} {:>7}  {:>6}  {:<14}  {:>6}"

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from shface.batch import map_scans
 from shface.cli.console import counted, say, shows_progress
 from shface.datasets.manifest import LANDMARK_COLUMNS
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
+from shface.experiment.batch import map_scans
 from shface.io.frgc import to_abs_gz
-from shface.output import replacing
+from shface.io.output import replacing
 from shface.scan import Scan
 
 MANIFEST = "manifest.csv"

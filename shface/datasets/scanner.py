@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from shface.raster import rasterise
+from shface.geometry.raster import rasterise
 
 SHAPE = (480, 640)
 # A pixel is 0.7 mm wide at 1.55 m.

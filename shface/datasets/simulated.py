@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from shface.datasets import scanner
 from shface.datasets.dataset import Dataset, Record
-from shface.datasets.facemodel import BUILTIN_MODEL, FaceModel, load_model
 from shface.errors import InputError
+from shface.facemodel.head import BUILTIN_MODEL, FaceModel, load_model
 from shface.geometry.rigid import rotation_matrix
 from shface.scan import Scan
 

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from shface import __version__
 from shface.errors import InputError
+from shface.facemodel.template import Template, builtin_template
 from shface.matching.metric import Metric, builtin_metric
 from shface.pipeline import encode
 from shface.scan import Scan
 from shface.settings import Settings
-from shface.template import Template, builtin_template
 
 # Rounding on another processor moves an embedding by far less than this share of its length.
 ROUNDING = 0.01

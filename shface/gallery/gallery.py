@@ -196,7 +196,7 @@ class Gallery:
                 return iter([self._sample(records[0], units)])
             except InputError as error:
                 return iter([error])
-        from shface.batch import map_scans
+        from shface.experiment.batch import map_scans
 
         return map_scans(sample, records, *arguments, jobs=jobs, cache=False, progress=progress)
 

@@ -1,1 +1,1 @@
-"""From a scan to a face in a common frame."""
+"""Points, grids, rasterising, rigid motion and ICP. Nothing here knows of faces."""

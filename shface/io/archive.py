@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.output import replacing
+from shface.io.output import replacing
 from shface.settings import Settings
 
 MARK = b"shface coefficients"

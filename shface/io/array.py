@@ -7,7 +7,7 @@ from tokenize import TokenError
 import numpy as np
 
 from shface.errors import InputError
-from shface.geometry.view import view_cloud
+from shface.facemodel.view import view_cloud
 from shface.io.frgc import INVALID
 from shface.io.limits import DAMAGED, check_count
 from shface.io.read import ReadOptions

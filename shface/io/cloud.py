@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from shface.errors import InputError
-from shface.geometry.view import view_cloud
+from shface.facemodel.view import view_cloud
 from shface.io.limits import DAMAGED, check_count
 from shface.io.read import ReadOptions
 from shface.scan import Scan

@@ -12,7 +12,7 @@ import trimesh
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.geometry.view import view_cloud, view_mesh
+from shface.facemodel.view import view_cloud, view_mesh
 from shface.io.limits import DAMAGED, check_bytes, check_count
 from shface.io.read import ReadOptions
 from shface.scan import Scan

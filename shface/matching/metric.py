@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from shface.errors import InputError
-from shface.template import ASSETS, Arrays
+from shface.facemodel.template import ASSETS, Arrays
 
 # The gallery's mean and spread count for as much as the package's at this many scans.
 PRIOR_SCANS = 10

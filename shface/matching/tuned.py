@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from shface import chart
+from shface.facemodel import chart
 from shface.matching.matcher import Matcher
 from shface.matching.metric import Metric, Roster, builtin_metric
 from shface.sphere.coefficients import Coefficients, lmax_of

@@ -7,8 +7,8 @@ import ducc0
 import numpy as np
 from numpy.typing import NDArray
 
-from shface import chart
 from shface.errors import InputError
+from shface.facemodel import chart
 from shface.sphere.coefficients import Coefficients, degrees_and_orders
 
 

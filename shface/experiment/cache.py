@@ -44,7 +44,7 @@ def clear() -> None:
 @cache
 def code_version() -> str:
     """A digest of the source, assets and libraries that a scan's result depends on."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     digest = xxhash.xxh3_128(repr([version(name) for name in NUMERICAL_LIBRARIES]).encode())
     for path in sorted([*package.rglob("*.py"), *package.rglob("*.npz")]):
         if path.relative_to(package).parts[0].removesuffix(".py") not in DOWNSTREAM:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.geometry.find import find_face
+from shface.facemodel.find import find_face
+from shface.facemodel.template import builtin_template
 from shface.geometry.rigid import rotation_matrix
 from shface.scan import Face
 from shface.settings import Settings
-from shface.template import builtin_template
 
 
 def register(face: Face, settings: Settings) -> Face:
@@ -21,7 +21,7 @@ def register(face: Face, settings: Settings) -> Face:
         pose = find_face(face.points, "mm")
         return Face(pose.to_face(face.xyz), pose.landmarks_mm)
 
-    from shface.geometry.icp import icp  # its k-d tree is slow to import
+    from shface.thesis.icp import icp  # its k-d tree is slow to import
 
     rotation, shift_mm, _ = icp(face.points - nose, settings.registration)
     # Landmarks place the face on the sphere, so the average face's replace the clicked ones.

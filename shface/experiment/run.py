@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from shface.batch import Encoded, encode_dataset
 from shface.datasets.dataset import Dataset
 from shface.errors import InputError
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.protocols import split, supported
 from shface.evaluation.trial import Trial, run_trial
+from shface.experiment.batch import Encoded, encode_dataset
+from shface.io.output import replacing, write_csv
 from shface.matching.methods import default_methods, make_matcher, method
-from shface.output import replacing, write_csv
 from shface.pipeline import depth_image
 from shface.settings import Settings
 

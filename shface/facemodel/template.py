@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shface import chart
+from shface.facemodel import chart
 
-ASSETS = Path(__file__).parent / "assets"
+ASSETS = Path(__file__).parents[1] / "assets"
 # From the nose tip.
 FACE_MIDDLE_MM = np.array([0, 10, -12])
 

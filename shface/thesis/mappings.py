@@ -7,9 +7,9 @@ import numpy as np
 import scipy  # loads ndimage on first use, which spares the tuned preset the wait
 from numpy.typing import NDArray
 
-from shface import chart
 from shface.errors import InputError
-from shface.raster import grid_triangles, rasterise
+from shface.facemodel import chart
+from shface.geometry.raster import grid_triangles, rasterise
 from shface.scan import Face
 from shface.settings import Settings
 from shface.sphere.transform import Grid

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shface import chart
 from shface.errors import InputError
+from shface.facemodel import chart
+from shface.facemodel.fit import Fit, agreement, improve_fit
+from shface.facemodel.guess import guesses
+from shface.facemodel.template import FACE_MIDDLE_MM, Template, builtin_template
 from shface.geometry.cloud import off_quadric_mm, thin
-from shface.geometry.fit import Fit, agreement, improve_fit
-from shface.geometry.guess import guesses
 from shface.settings import MM_PER_UNIT, candidate_units
-from shface.template import FACE_MIDDLE_MM, Template, builtin_template
 
 MAX_SEARCH_POINTS = 500_000
 SCENE_SIZE_MM = (70, 15_000)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from shface.cache import code_version, open_cache
 from shface.datasets.dataset import Dataset, Record
 from shface.errors import InputError, naming
+from shface.experiment.cache import code_version, open_cache
 from shface.pipeline import encode
 from shface.scan import Scan
 from shface.settings import Settings

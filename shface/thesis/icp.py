@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from shface import chart
+from shface.facemodel import chart
+from shface.facemodel.template import builtin_template
 from shface.geometry.rigid import kabsch, stepped
-from shface.template import builtin_template
 
 MAX_POINTS, MAX_ITERATIONS, TOLERANCE_MM = 1500, 40, 1e-3
 UPSAMPLING = 3

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.sphere.mappings import Surface
+from shface.thesis.mappings import Surface
 
 
 def representation_error_cm(surface: Surface, reconstruction: NDArray) -> float:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shface import chart
-from shface.geometry.fit import agreement
-from shface.sphere.mappings import MM_PER_CM, Surface
+from shface.facemodel import chart
+from shface.facemodel.fit import agreement
+from shface.facemodel.template import Template
 from shface.sphere.transform import Grid
-from shface.template import Template
+from shface.thesis.mappings import MM_PER_CM, Surface
 
 OUTLIER_MM, SMOOTHING_CELLS = 3.0, 0.7
 

@@ -10,9 +10,9 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
 
+from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import rotation_matrix
 from shface.plots import style
-from shface.raster import grid_triangles, rasterise
 
 CLAY = "#e4d7c6"
 LIGHT = np.array([-0.45, 0.45, 0.77])

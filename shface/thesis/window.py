@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.geometry.crop import semi_axes_px
-from shface.geometry.find import find_face
-from shface.geometry.landmarks import face_axes, pixels_of, points_at
+from shface.facemodel.find import find_face
 from shface.scan import Scan
 from shface.settings import MM_PER_UNIT, Settings, candidate_units
+from shface.thesis.cropping import semi_axes_px
+from shface.thesis.landmarks import face_axes, pixels_of, points_at
 
 MARGIN_PX = 8
 EYE_DISTANCE_MM = (50, 150)

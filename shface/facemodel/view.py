@@ -5,9 +5,9 @@ from numba import njit
 from numpy.typing import NDArray
 
 from shface.errors import InputError
+from shface.facemodel.find import Pose, find_face, valid_points
 from shface.geometry.cloud import thin
-from shface.geometry.find import Pose, find_face, valid_points
-from shface.raster import rasterise
+from shface.geometry.raster import rasterise
 from shface.scan import Scan
 
 SAMPLES = 100_000

@@ -10,9 +10,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from shface import chart
+from shface.facemodel import chart
+from shface.facemodel.template import Template
 from shface.geometry.rigid import stepped
-from shface.template import Template
 
 # Keeps a step small along directions that the points leave open: per rad^2, then per mm^2.
 DAMPING = np.array([30, 30, 30, 0.01, 0.01, 0.01])

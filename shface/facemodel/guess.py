@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from shface.facemodel.fit import Fit, improve_guesses
+from shface.facemodel.template import Template
 from shface.geometry.cloud import bumps
-from shface.geometry.fit import Fit, improve_guesses
 from shface.geometry.rigid import rotation_matrix
-from shface.template import Template
 
 GUESS_REACH_MM, GUESS_MODES, FINALISTS = 75.0, 6, 4
 # For each round of guessing: points used, the robust scale of each step in mm, guesses kept.

@@ -1,0 +1,1 @@
+"""The `tuned` preset: from a fitted face to its coefficients."""
