@@ -13,13 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from benchmarks.ict import repack
-from shface import InputError, Settings, evaluate, find_landmarks, load
+from shface import InputError, Settings, encode_dataset, evaluate, find_landmarks, load, map_scans
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import PROBES, SimulatedRecord, cohort
-from shface.evaluation.bootstrap import Estimate, estimates
+from shface.evaluation.bootstrap import ENDS, Estimate, estimates
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
-from shface.experiment.batch import encode_dataset, map_scans
+from shface.evaluation.verification import resampled_rocs
 from shface.io.output import write_csv
 from shface.matching.methods import BASELINES, THESIS
 from shface.matching.metric import Roster, builtin_metric
@@ -30,7 +30,7 @@ COLUMNS = ["table", "data", "measure", "method", "value", "low", "high", "count"
 ICT_PEOPLE, DEVELOPMENT_PEOPLE = 200, 31
 # Not the seed that the tuned preset was developed on, which is 5.
 ICT_SEED = 0
-RATE_RESAMPLES = 200
+IN_T1 = [name for name, row in (THESIS | BASELINES).items() if row.gallery_scans == 1]
 Row = tuple[str, str, str, str, float, float, float, int]
 
 
@@ -45,7 +45,7 @@ def ict_cohort(model: Path, probes: str = "neutral") -> Dataset:
 def contenders(dataset: Dataset) -> dict[str, Trial]:
     """`tuned`, the thesis's plainest and best methods, and the best depth-image baseline."""
     found = evaluate(dataset, Settings.preset("tuned"), ["T1"], progress=True).trials
-    found |= evaluate(dataset, Settings(), ["T1"], [*THESIS, *BASELINES], progress=True).trials
+    found |= evaluate(dataset, Settings(), ["T1"], IN_T1, progress=True).trials
     trials = {name: trial for (_, name), trial in found.items()}
     chosen = {"tuned": trials["tuned"], "thesis, sht-euc": trials["sht-euc"]}
     for label, names in (("best of thesis", THESIS), ("best baseline", BASELINES)):
@@ -55,12 +55,6 @@ def contenders(dataset: Dataset) -> dict[str, Trial]:
     return chosen
 
 
-def part(trial: Trial, probes: NDArray) -> Trial:
-    """The same gallery, with some of the probes."""
-    kept = replace(trial.split, probes=trial.split.probes[probes], mates=trial.split.mates[probes])
-    return Trial(kept, trial.scores[probes])
-
-
 def rank1_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
     for name, trial in trials.items():
         yield ("identification", data, "rank-1", name, *trial.rank1, len(trial.hits))
@@ -68,14 +62,10 @@ def rank1_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
 
 def verification_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
     for name, trial in trials.items():
-        rng, mates = np.random.default_rng(0), trial.split.mates
-        own = [np.flatnonzero(mates == person) for person in np.unique(mates)]
-        draws = rng.integers(len(own), size=(RATE_RESAMPLES, len(own)))
-        rocs = (part(trial, np.concatenate([own[i] for i in draw])).roc for draw in draws)
-        lows, highs = np.quantile([(r.eer, r.vr_at(0.001)) for r in rocs], [0.025, 0.975], axis=0)
-        values = {"EER": trial.roc.eer, "verified at 0.1% FAR": trial.roc.vr_at(0.001)}
-        for (measure, value), low, high in zip(values.items(), lows, highs, strict=True):
-            yield ("verification", data, measure, name, value, low, high, len(mates))
+        count, rocs = len(trial.hits), resampled_rocs(trial.scores, trial.split.mates)
+        strict = trial.roc.vr_at(0.001), *np.quantile([curve.vr_at(0.001) for curve in rocs], ENDS)
+        yield ("verification", data, "EER", name, *trial.eer, count)
+        yield ("verification", data, "verified at 0.1% FAR", name, *Estimate(*strict), count)
 
 
 def open_set_rows(data: str, dataset: Dataset, enrolled: int) -> Iterator[Row]:
@@ -136,7 +126,7 @@ def rap3df_rows(dataset: Dataset) -> Iterator[Row]:
     trials = contenders(dataset)
     development = trials["tuned"].split.mates < DEVELOPMENT_PEOPLE
     for name, probes in (("untouched half", ~development), ("development half", development)):
-        halves = {method: part(trial, probes) for method, trial in trials.items()}
+        halves = {method: trial.part(probes) for method, trial in trials.items()}
         yield from rank1_rows(f"RAP3DF, {name}", halves)
     yield from rank1_rows("RAP3DF, all", trials)
     yield from verification_rows("RAP3DF, all", trials)

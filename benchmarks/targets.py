@@ -1,23 +1,27 @@
 """The package's speed targets, on scans from a seed that nothing was tuned on."""
 
+import gzip
+import io
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from benchmarks import baseline
 from benchmarks.timing import Row, duration, run, side_by_side
-from shface import Gallery, Scan, Settings, encode, read_scan
+from shface import Gallery, Scan, Settings, encode, encode_dataset, read_scan
 from shface.datasets.simulated import cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import run_trial
-from shface.experiment.batch import encode_dataset
-from shface.experiment.run import plan
+from shface.experiment.plan import plan_entries, plan_trials
 from shface.gallery.encoding import Sample
+from shface.io import decimals
 from shface.io.frgc import to_abs_gz
-from shface.matching.methods import THESIS, make_matcher
+from shface.matching.methods import make_matcher
 
 SEED, SCANS, ENROLLED, PROBES = 2008, 25, 10_000, 1000
 THESIS_SETTINGS = Settings.preset("thesis")
@@ -29,6 +33,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     for scan, path in zip(scans, paths, strict=True):
         path.write_bytes(to_abs_gz(scan))
     yield from _encoding(scans, paths)
+    yield from _decimals(paths)
     yield from _matching(scans, paths[0], scratch)
     helps = [run("shface", "--help", cache=scratch).seconds for _ in range(5)]
     yield "shface --help", duration(float(np.median(helps))), "0.3 s"
@@ -55,6 +60,18 @@ def _encoding(scans: list[Scan], paths: list[Path]) -> Iterator[Row]:
             f"{theirs / ours:.1f} times: {duration(ours)} against {duration(theirs)}",
             target,
         )
+
+
+def _decimals(paths: list[Path]) -> Iterator[Row]:
+    """What the package's own parser of FRGC's numbers saves over its libraries'."""
+
+    def by_pandas(body: bytes) -> None:
+        pd.read_csv(io.BytesIO(body.replace(b" ", b"\n")), header=None, dtype=float)
+
+    bodies = [gzip.decompress(path.read_bytes()).split(b"\n", 3)[3] for path in paths[:6]]
+    seconds = side_by_side(bodies, decimals.parse, by_pandas, partial(np.fromstring, sep=" "))
+    measured = "{}, against {} by pandas and {} by NumPy".format(*map(duration, seconds))
+    yield "parsing the numbers of one .abs file", measured, ""
 
 
 def _crowd(scans: list[Scan], count: int) -> NDArray:
@@ -86,10 +103,11 @@ def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Ro
     yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "2 s"
 
     dataset = cohort(seed=SEED)
-    values = encode_dataset(dataset, THESIS_SETTINGS, cache=False).values
+    values = encode_dataset(dataset, THESIS_SETTINGS).values
 
     def score_all(_: int) -> None:
-        for protocol, name in plan(PROTOCOLS, list(THESIS)):
-            run_trial(make_matcher(name), values, split(dataset.subjects, protocol))
+        splits = {protocol: split(dataset.subjects, protocol) for protocol in PROTOCOLS}
+        for protocol, name in plan_trials(splits, plan_entries(THESIS_SETTINGS, None), False):
+            run_trial(make_matcher(name), values, splits[protocol])
 
     yield "eight methods on T1 to T4, 941 scans", duration(*side_by_side([0, 1], score_all)), "30 s"

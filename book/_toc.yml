@@ -18,12 +18,14 @@ parts:
   - caption: Going further
     chapters:
       - { file: beyond, title: Beyond the thesis }
+      - { file: idea, title: Try your own idea }
       - { file: identify, title: Enrol and identify }
   - caption: Manual
     chapters:
       - { file: manual/running, title: Running the book }
       - { file: datasets, title: Data sets }
       - { file: manual/formats, title: Input formats }
+      - { file: manual/experiments, title: Your own experiments }
       - { file: manual/gallery, title: The gallery }
       - { file: manual/cli, title: Command line }
       - { file: manual/accuracy, title: Accuracy }

@@ -18,27 +18,20 @@ import plotly.graph_objects as go
 from IPython.display import display
 
 from book.claims import CLAIMS
-from book.markup import PLOTLY, RECORD, badge, box, table_html
+from book.markup import PLOTLY, RECORD, badge, box
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
 from shface.experiment.batch import map_scans
+from shface.experiment.report import DATA_NAMES, FEWEST_TO_POOL
+from shface.plots.tables import to_html
 from shface.settings import Settings
 
 THESIS = Path(__file__).parents[1] / "data" / "thesis"
 # A claim about single scans is judged on the median over at least this many people.
 ENOUGH_PEOPLE = 30
-FEWEST_TO_POOL = 3
 LIBRARIES = ("shface", "numpy", "scipy", "scikit-learn", "numba", "ducc0", "pyshtools", "plotly")
-DATA_NAMES = {
-    "simulated": "simulated faces",
-    "frgc": "scans in the FRGC layout",
-    "rap3df": "RAP3DF scans",
-    "bosphorus": "scans in the Bosphorus layout",
-    "manifest": "scans listed in a manifest",
-    "folders": "scans in a folder per person",
-}
 
 
 def published(name: str) -> pd.DataFrame:
@@ -98,7 +91,7 @@ class Chapter:
         return DATA_NAMES[self.showable.kind]
 
     def measure(self, function: Callable, records: Sequence[Record], *args: Any) -> list:
-        """`function(scan, *args)` for each usable record: parallel, and cached on disk."""
+        """`function(scan, *args)` for each usable record, measured afresh."""
         results = map_scans(function, records, *args, scheduler=self.scheduler)
         return [result for result in results if not isinstance(result, InputError)]
 
@@ -157,7 +150,7 @@ class Chapter:
             "tolerance": tolerance,
             "unchecked": list(unchecked),
         }
-        html = table_html(frame if shown is None else shown, formats)
+        html = to_html(frame if shown is None else shown, formats)
         display({"text/html": html, RECORD: record}, raw=True)
 
     def claim(self, id: str, passed: bool | None, measured: str, data: str | None = None) -> None:
@@ -182,7 +175,7 @@ class Chapter:
         run += f", seed {self.seed}"
         seconds = time.monotonic() - self._started
         versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-        settings = ", ".join(f"{name}={value}" for name, value in vars(self.settings).items())
+        settings = ", ".join(f"{name}={value}" for name, value in self.settings.to_dict().items())
         data_kind = self.dataset.kind if self._data else None
         private = self._show_faces and data_kind not in (None, "simulated")
         text = (

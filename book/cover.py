@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from book.definitions import definitions
 from book.plots import faces
-from book.studies.fidelity import FINE_DEGREE, expanded, rebuilt
-from book.studies.surfaces import patch_cm
+from book.plots.surfaces import patch_cm
+from shface import registered_face
 from shface.datasets.simulated import cohort
-from shface.pipeline import registered_face
 from shface.plots import style
 from shface.settings import Settings
 
@@ -18,12 +18,15 @@ PIXELS, TRIM, LABEL_PIXELS = 320, 26, 36
 
 if __name__ == "__main__":
     face = registered_face(cohort(1).records[0].load(), Settings())
-    surface, coefficients = expanded(face, Settings(), FINE_DEGREE)
+    mappings = definitions("mappings")
+    surface, coefficients = mappings.expanded(face, Settings(), mappings.FINE_DEGREE)
     y, x = np.ogrid[-1 : 1 : PIXELS * 1j, -1 : 1 : PIXELS * 1j]
     oval = ((0.98 - np.hypot(x / 0.8, y)) * PIXELS / 2).clip(0, 1)[..., None]
     cameos = []
     for degree in DEGREES:
-        points = patch_cm(rebuilt(coefficients, degree), surface, margin=60) @ faces.view(12).T
+        points = (
+            patch_cm(mappings.rebuilt(coefficients, degree), surface, margin=60) @ faces.view(12).T
+        )
         lit = faces.render(points, (2.4, 0.3), 8.4, pixels=PIXELS)
         cameos.append((oval * lit + (1 - oval) * 255)[:, TRIM:-TRIM])
     row = np.hstack(cameos).astype(np.uint8)

@@ -15,9 +15,10 @@ from scipy.spatial.distance import cdist
 from scripts.training_faces import MIRROR, Faces, rigid_modes
 from shface.facemodel import chart
 from shface.facemodel.template import Template
+from shface.geometry.grids import smoothstep
 from shface.geometry.rigid import rotation_matrix
 from shface.matching.metric import Metric
-from shface.settings import Settings
+from shface.settings import MM_PER_CM, Settings
 from shface.sphere.transform import analyse, grid
 from shface.tuned.residual import on_grid
 
@@ -65,7 +66,7 @@ def cell_responses(template: Template) -> tuple[NDArray, NDArray]:
     for cell in np.flatnonzero(template.window):
         impulse = np.zeros_like(template.window)
         impulse.flat[cell] = template.window.flat[cell]
-        responses.append(analyse(on_grid(impulse, grid(100)).radius_cm, lmax).values)
+        responses.append(analyse(on_grid(impulse / MM_PER_CM, grid(100)), lmax).values)
     by_cell = np.array(responses)
     powers, combinations = linalg.eigh(by_cell.T @ by_cell)
     combinations = combinations[:, -DIMENSIONS:] / np.sqrt(powers[-1])
@@ -85,7 +86,7 @@ def slope_bias_mm(radius_mm: NDArray, rng: np.random.Generator) -> NDArray:
 def fringe_mm(points_mm: NDArray, rng: np.random.Generator) -> NDArray:
     """Hair of some thickness, above a hairline of some height and slant."""
     hairline_mm = rng.uniform(65, 100) + rng.normal(0, 0.15) * points_mm[..., 0]
-    return rng.uniform(3, 12) * chart.smoothstep((points_mm[..., 1] - hairline_mm) / 10)
+    return rng.uniform(3, 12) * smoothstep((points_mm[..., 1] - hairline_mm) / 10)
 
 
 def learn_metric(faces: Faces, template: Template) -> Metric:
@@ -124,7 +125,7 @@ def learn_metric(faces: Faces, template: Template) -> Metric:
     projections = []
     for view in VIEWS.values():
         reach = np.linalg.norm((np.c_[abs(x), y] - view.centre_mm) / view.radii_mm, axis=1)
-        inside = chart.smoothstep(2.5 - 2 * reach)
+        inside = smoothstep(2.5 - 2 * reach)
         excluded = (
             responses * EXCLUDED_SD_MM * (inside if view.outside else 1 - inside)[:, None] ** 2
         )

@@ -10,6 +10,7 @@ from shface.datasets.simulated import expression_weights
 from shface.facemodel import chart
 from shface.facemodel.head import FaceModel, load_model
 from shface.facemodel.template import FACE_MIDDLE_MM, core_window
+from shface.geometry.grids import fill_from_nearest, smoothstep
 from shface.geometry.raster import rasterise
 from shface.geometry.rigid import kabsch, stepped
 
@@ -69,18 +70,14 @@ def on_chart(vertices: NDArray, model: FaceModel) -> NDArray:
     radius, rows, cols = chart.place(vertices)
     rows[radius == 0] = np.nan
     in_front = model.triangles.compress(np.isfinite(rows[model.triangles].sum(axis=1)), axis=0)
-    image = rasterise(cols, rows, radius, in_front, (chart.SIZE, chart.SIZE))
-    nearest = ndimage.distance_transform_edt(
-        np.isnan(image), return_distances=False, return_indices=True
-    )
-    image = image[tuple(nearest)]
+    image = fill_from_nearest(rasterise(cols, rows, radius, in_front, (chart.SIZE, chart.SIZE)))
     # Rays that slip between closed lips or eyelids find surfaces that no scanner sees.
     return np.maximum(image, ndimage.grey_closing(image, size=(2, 1)) - 1)
 
 
 def face_window(radius_mm: NDArray) -> NDArray:
     reach_mm = np.linalg.norm(chart.points_mm(radius_mm) - FACE_MIDDLE_MM, axis=-1)
-    return chart.smoothstep((FACE_RADIUS_MM - reach_mm) / FACE_FADE_MM)
+    return smoothstep((FACE_RADIUS_MM - reach_mm) / FACE_FADE_MM)
 
 
 def rigid_modes(radius_mm: NDArray) -> NDArray:

@@ -1,11 +1,17 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import TypeVar
+
+Option = TypeVar("Option")
 
 
 class InputError(ValueError):
-    """A file or value that cannot be used. The message names the cause and the remedy."""
+    """A file or value that cannot be used. The message names the cause and the remedy.
+
+    A parameter's name stands in backticks, so that the command line can name its own option.
+    """
 
 
 @contextmanager
@@ -17,3 +23,10 @@ def naming(source: object) -> Iterator[None]:
         if str(error).startswith(f"{source}: "):
             raise
         raise InputError(f"{source}: {error}") from error
+
+
+def choose(options: Mapping[str, Option], name: str, parameter: str) -> Option:
+    """Look up a parameter's value by its name, or say which names there are."""
+    if not isinstance(name, str) or name not in options:
+        raise InputError(f"{parameter} must be one of {', '.join(options)}; got {name!r}")
+    return options[name]

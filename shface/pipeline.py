@@ -1,42 +1,47 @@
-"""The stages in order: from a scan to its coefficients."""
+"""From a scan to its coefficients, and back to a face, by either preset."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from shface.facemodel.find import find_face, valid_points
+from shface.errors import InputError
+from shface.facemodel.fitted import FittedFace, fitted
 from shface.facemodel.template import Template, builtin_template
-from shface.geometry.raster import grid_triangles, rasterise
-from shface.scan import Face, Scan
+from shface.geometry.raster import grid_triangles
+from shface.scan import Scan
 from shface.settings import Settings
 from shface.sphere.coefficients import Coefficients
-from shface.sphere.transform import analyse, grid
-from shface.thesis.cleaning import clean
-from shface.thesis.cropping import crop
+from shface.sphere.transform import Grid, analyse, grid, synthesise
+from shface.thesis.inverse import as_average_face, as_scanned
 from shface.thesis.mappings import map_face
-from shface.thesis.registration import register
-from shface.thesis.window import locate
-from shface.tuned.residual import map_residual
+from shface.thesis.steps import registered_face
+from shface.tuned.residual import map_residual, residual_points_mm
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
 
 # A coarser grid would not resolve the stitching band, so a lower Lmax is a truncation.
 COARSEST_GRID_DEGREE = 100
-# The depth image's top left pixel from the nose tip, its pixel size and its shape.
-IMAGE_CORNER_MM, IMAGE_PIXEL_MM, IMAGE_SHAPE = (-55, 75), 2, (73, 56)
+# A mesh's vertices are then under 2 mm apart.
+COARSEST_MESH_DEGREE = 200
+# Over the whole sphere. Of the thesis's mappings the partial one has the least, about 1 cm.
+LARGEST_MEAN_RESIDUAL_CM = 0.4
 
 
 def encode(
-    scan: Scan, settings: Settings | None = None, template: Template | None = None
+    scan: Scan | FittedFace, settings: Settings | None = None, template: Template | None = None
 ) -> Coefficients:
     """Expand the face in a scan in spherical harmonics.
 
     Parameters
     ----------
     scan
-        From `read_scan`, or `Scan(xyz, landmarks)`.
+        From `read_scan`, or a `Scan` made from arrays.
     settings
         By default the `tuned` preset.
     template
-        The face template for `tuned`; by default the package's. A gallery passes its own.
+        The template that finds the face and that `tuned` departs from; by default the package's.
 
     Raises
     ------
@@ -44,32 +49,59 @@ def encode(
         If the scan is empty or holds no face.
     """
     settings = settings or Settings.preset("tuned")
+    face = fitted(scan, settings.units, template)
     nodes = grid(max(settings.lmax, COARSEST_GRID_DEGREE))
-    if settings.mapping == "residual":
-        template = template or builtin_template()
-        points = valid_points(scan.xyz.reshape(-1, 3))
-        pose = find_face(points, settings.units, template)
-        surface = map_residual(pose.to_face(points), pose.weights, template, nodes)
-    else:
-        surface = map_face(registered_face(scan, settings), settings, nodes)
+    if settings.is_tuned:
+        return analyse(map_residual(face, nodes), settings.lmax)
+    surface = map_face(registered_face(face, settings), settings, nodes)
     return analyse(surface.radius_cm, settings.lmax)
 
 
-def registered_face(scan: Scan, settings: Settings) -> Face:
-    """The face, cleaned, cropped and registered, as the thesis's mappings take it."""
-    return register(crop(clean(locate(scan, settings), settings), settings), settings)
+def to_mesh(coefficients: Coefficients | ArrayLike, settings: Settings | None = None) -> "Trimesh":
+    """The face that coefficients describe, in mm: y up, z out, and the nose near the origin.
+
+    `settings` are those that made them, by default `tuned`. Under one `Settings`, all meshes have
+    the same triangles and corresponding vertices, so they can be averaged and subtracted.
+    """
+    settings = settings or Settings.preset("tuned")
+    expansion = Coefficients(np.asarray(coefficients))
+    if not np.isfinite(expansion.values).all():
+        raise InputError("the coefficients are not finite, as those of a scan that failed are not")
+    if expansion.lmax > settings.lmax:
+        raise InputError(
+            f"the coefficients reach degree {expansion.lmax}, and the settings {settings.lmax}; "
+            "give the settings that made them"
+        )
+    is_residual = expansion[0, 0] < LARGEST_MEAN_RESIDUAL_CM
+    if isinstance(settings.mapping, str) and is_residual != settings.is_tuned:
+        raise InputError(
+            "the coefficients are the other preset's; give the settings that made them"
+        )
+    nodes = _mesh_grid(settings)
+    radius_cm = synthesise(expansion, nodes)
+    if settings.is_tuned:
+        return _mesh(residual_points_mm(radius_cm, builtin_template(), nodes))
+    return _mesh(as_average_face(radius_cm, settings, nodes))
 
 
-def depth_image(scan: Scan, settings: Settings) -> NDArray:
-    """The registered face's z in mm on a fixed grid, with gaps filled from the nearest pixel."""
-    face = registered_face(scan, settings)
-    x, y, z = np.ascontiguousarray(face.xyz.reshape(-1, 3).T)
-    cols, rows = (
-        (x - IMAGE_CORNER_MM[0]) / IMAGE_PIXEL_MM,
-        (IMAGE_CORNER_MM[1] - y) / IMAGE_PIXEL_MM,
-    )
-    image = rasterise(cols, rows, z, grid_triangles(np.isfinite(face.xyz[..., 2])), IMAGE_SHAPE)
-    nearest = scipy.ndimage.distance_transform_edt(
-        np.isnan(image), return_distances=False, return_indices=True
-    )
-    return image[tuple(nearest)].astype(np.float32)
+def rebuild(scan: Scan, settings: Settings | None = None) -> "Trimesh":
+    """What a scan's coefficients keep of its face, as a mesh in the scan's own frame and unit."""
+    settings = settings or Settings.preset("tuned")
+    face, nodes = fitted(scan, settings.units), _mesh_grid(settings)
+    radius_cm = synthesise(encode(face, settings), nodes)
+    if settings.is_tuned:
+        return _mesh(face.pose.to_scan(residual_points_mm(radius_cm, face.template, nodes)))
+    return _mesh(as_scanned(radius_cm, face, settings, nodes))
+
+
+def _mesh_grid(settings: Settings) -> Grid:
+    return grid(max(settings.lmax, COARSEST_MESH_DEGREE))
+
+
+def _mesh(points: NDArray) -> "Trimesh":
+    from trimesh import Trimesh  # takes half a second
+
+    used, corners = np.unique(grid_triangles(np.isfinite(points[..., 2])), return_inverse=True)
+    if not len(used):
+        raise InputError("the stitching band covers the whole face; narrow it, or widen the crop")
+    return Trimesh(points.reshape(-1, 3)[used], corners.reshape(-1, 3), process=False)

@@ -1,49 +1,113 @@
-"""A range scan, and the face cut out of one."""
+"""A scan: a grid of points, a mesh or a cloud."""
 
-from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shface.errors import InputError
+from shface.settings import check_choice
 
 LANDMARKS = ("left_eye", "right_eye", "nose", "chin")
 MAX_POINTS = 16_000_000
+# A 16-bit camera marks a pixel that it could not measure with this, or with 0.
+SATURATED_DEPTH = 65535
+# A focal length under this share of the image would be a field of view of over 160 degrees.
+SHORTEST_FOCAL_LENGTH = 1 / 12
 
 
 class Scan:
-    """A grid of 3D points, with or without landmarks.
+    """3D points, with or without landmarks.
 
     Parameters
     ----------
-    xyz : array of shape (rows, cols, 3)
-        Coordinates with NaN, or a depth camera's (0, 0, 0), in the gaps. The convention is mm,
-        y up and z out of the face, but cm, metres and any rotation are recognised.
+    xyz : array of shape (rows, cols, 3) or (n, 3)
+        A range image, or the points of a mesh or cloud, with NaN or a depth camera's (0, 0, 0) in
+        the gaps. The convention is mm, y up and z out of the face, but cm, metres and any
+        rotation are recognised.
     landmarks : array of shape (4, 2) or (4, 3), optional
         The two outer eye corners in either order, the nose tip and the chin: as pixel
         (col, row), or as points in the frame of `xyz`.
+    triangles : int array of shape (t, 3), optional
+        For a mesh, rows of `xyz`.
+    units
+        `mm`, `cm`, `m` or `in`, if the unit of `xyz` is known.
     """
 
-    def __init__(self, xyz: ArrayLike, landmarks: ArrayLike | None = None) -> None:
-        self.xyz = _numbers(xyz, "a scan")
+    def __init__(
+        self,
+        xyz: ArrayLike,
+        landmarks: ArrayLike | None = None,
+        triangles: ArrayLike | None = None,
+        units: str = "auto",
+    ) -> None:
+        self.xyz, self.units = _numbers(xyz, "a scan"), check_choice("units", units)
         shape = self.xyz.shape
-        if len(shape) != 3 or shape[2] != 3 or min(shape[:2]) < 2:
-            raise InputError(f"a scan must have the shape (rows, cols, 3); got {shape}")
-        if shape[0] * shape[1] > MAX_POINTS:
+        if shape[-1:] != (3,) or not (len(shape) == 2 or len(shape) == 3 and min(shape) > 1):
+            raise InputError(f"a scan must have the shape (rows, cols, 3) or (n, 3); got {shape}")
+        if self.xyz.size > 3 * MAX_POINTS:
             raise InputError(f"the scan has over {MAX_POINTS:,} points; crop or subsample it")
-        if (self.xyz[..., 2] == 0).any():
+        if self.is_grid and (self.xyz[..., 2] == 0).any():
             self.xyz = np.where(self.xyz.any(axis=2, keepdims=True), self.xyz, np.nan)
-        self.landmarks = None if landmarks is None else _numbers(landmarks, "landmarks")
-        if self.landmarks is None:
-            return
-        if self.landmarks.shape not in ((4, 2), (4, 3)) or not np.isfinite(self.landmarks).all():
+        self.landmarks = None if landmarks is None else self._checked_landmarks(landmarks)
+        self.triangles = None if triangles is None else self._checked_triangles(triangles)
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether this is a range image. `shface.front_view` makes one of a mesh or cloud."""
+        return self.xyz.ndim == 3
+
+    @classmethod
+    def from_points(cls, xyz: ArrayLike, triangles: ArrayLike | None = None) -> Self:
+        """A cloud of shape (n, 3) or, with `triangles`, a mesh."""
+        return cls(xyz, triangles=triangles)
+
+    @classmethod
+    def from_depth(
+        cls, depth: ArrayLike, fx: float, fy: float, cx: float, cy: float, mm_per_step: float = 1.0
+    ) -> Self:
+        """A depth camera's image, in mm and in the camera's frame: x right, y down, z away.
+
+        The focal lengths and the centre are in pixels. 0, 65535 and NaN are gaps.
+        """
+        steps = _numbers(depth, "a depth image")
+        if steps.ndim != 2:
+            raise InputError(f"a depth image must have the shape (rows, cols); got {steps.shape}")
+        shortest = SHORTEST_FOCAL_LENGTH * max(steps.shape)
+        camera = _numbers([fx, fy, cx, cy, mm_per_step], "the intrinsics")
+        if not (np.isfinite(camera).all() and min(fx, fy) > shortest and mm_per_step > 0):
+            raise InputError(
+                "fx and fy must be focal lengths in pixels, and the depth step positive"
+            )
+        if (steps < 0).sum() > (steps > 0).sum():
+            raise InputError("the depths are negative; give distances from the camera")
+        measured = (steps > 0) & (steps != SATURATED_DEPTH) & np.isfinite(steps)
+        z = np.where(measured, steps * mm_per_step, np.nan)
+        rows, cols = np.ogrid[: len(z), : z.shape[1]]
+        return cls(np.dstack([(cols - cx) * z / fx, (rows - cy) * z / fy, z]))
+
+    def _checked_landmarks(self, landmarks: ArrayLike) -> NDArray:
+        marks, shape = _numbers(landmarks, "landmarks"), self.xyz.shape
+        if marks.shape not in ((4, 2), (4, 3)) or not np.isfinite(marks).all():
             raise InputError(f"landmarks must be (4, 2) or (4, 3) finite numbers: {LANDMARKS}")
-        in_pixels = self.landmarks.shape[1] == 2
-        if in_pixels and ((self.landmarks < -0.5) | (self.landmarks > shape[1::-1])).any():
+        if marks.shape[1] == 2 and not self.is_grid:
+            raise InputError("a mesh or cloud has no pixels; give its landmarks a z, or give none")
+        if marks.shape[1] == 2 and ((marks < -0.5) | (marks > shape[1::-1])).any():
             raise InputError(
                 f"a landmark lies outside the {shape[0]} by {shape[1]} image; "
                 "give pixels as (col, row)"
             )
+        return marks
+
+    def _checked_triangles(self, triangles: ArrayLike) -> NDArray | None:
+        corners = np.asarray(triangles)
+        if not corners.size:
+            return None
+        if self.is_grid or corners.dtype.kind not in "iu" or corners.shape[1:] != (3,):
+            raise InputError("triangles must be whole numbers of shape (t, 3), for points (n, 3)")
+        if not 0 <= corners.min() <= corners.max() < len(self.xyz):
+            raise InputError("a triangle names a vertex that is not there")
+        return corners
 
 
 def _numbers(values: ArrayLike, what: str) -> NDArray:
@@ -54,26 +118,3 @@ def _numbers(values: ArrayLike, what: str) -> NDArray:
     if array.dtype.kind not in "iuf":
         raise InputError(f"{what} must hold real numbers; got {array.dtype}")
     return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Face:
-    """The part of a scan that holds the face, in mm, with y up and z out of the face.
-
-    `xyz` is (rows, cols, 3) with NaN outside the face; `landmarks` is (4, 3), in the order of
-    `LANDMARKS`. Left and right are the person's own, so the left eye has the larger x.
-    """
-
-    xyz: NDArray
-    landmarks: NDArray
-
-    @property
-    def points(self) -> NDArray:
-        """The valid points, as (n, 3)."""
-        flat = self.xyz.reshape(-1, 3)
-        return flat.compress(np.isfinite(flat[:, 2]), axis=0)
-
-    def moved(self, rotation: NDArray, shift_mm: ArrayLike = 0.0) -> "Face":
-        """The face turned about the origin by a 3 by 3 matrix, then shifted."""
-        xyz = (self.xyz.reshape(-1, 3) @ rotation.T + shift_mm).reshape(self.xyz.shape)
-        return Face(xyz, self.landmarks @ rotation.T + shift_mm)

@@ -1,12 +1,14 @@
 """Every choice that changes a face's coefficients, and the two presets."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
-from shface.errors import InputError
+from shface.errors import InputError, choose
 
+MM_PER_CM = 10
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 # The share of strangers that a gallery may give a name, unless told otherwise.
 DEFAULT_FAR = 0.003
@@ -36,10 +38,17 @@ PRESETS: dict[str, dict[str, Any]] = {
     "tuned": {"lmax": 48, "landmarks": "auto", "registration": "model", "mapping": "residual"},
 }
 
+# The settings that only the thesis's cleaning and crop read, and those that only stitching reads.
+CUTTING = ("landmark_jitter_mm", "spike_mm", "crop_width", "crop_top_mm", "max_depth_mm")
+STITCHING = ("band_deg", "stitch")
+
 
 @dataclass(frozen=True)
 class Settings:
     """How a scan becomes coefficients. The defaults are the `thesis` preset.
+
+    A change that the other settings would leave without effect is refused. So `tuned`, which
+    neither cleans nor crops, takes only `lmax` and `units`.
 
     Parameters
     ----------
@@ -69,6 +78,8 @@ class Settings:
         `pca` of the y-z coordinates, `pca-3d`, or a fixed `nose-angle`.
     mapping
         `partial`, `hemisphere`, `full`, `symmetric`, or the `residual` from the average face.
+        Or your own `function(radius_cm, inside, settings, grid)`: it gets the face's radius at
+        each node of the `grid`, NaN where not `inside`, and returns a radius for every node.
     base
         The `thesis` base surface or a true `ellipsoid`, both 15 by 12 cm.
     band_deg
@@ -87,15 +98,15 @@ class Settings:
     max_depth_mm: float = 90.0
     registration: str = "geometric"
     pitch: str = "pca"
-    mapping: str = "full"
+    mapping: str | Callable[..., Any] = "full"
     base: str = "thesis"
     band_deg: float = 5.0
     stitch: str = "linear"
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+        for name in CHOICES:
+            if not (name == "mapping" and callable(self.mapping)):
+                check_choice(name, getattr(self, name))
         for name, (low, high) in RANGES.items():
             value, whole = getattr(self, name), name == "lmax"
             kind: Any = Integral if whole else Real
@@ -104,17 +115,39 @@ class Settings:
                 raise InputError(f"{name} must be {noun} from {low} to {high}; got {value!r}")
             # Equal settings must print alike, as the cache is keyed on their text.
             object.__setattr__(self, name, int(value) if whole else float(value))
-        if self.mapping == "residual" and self.registration != "model":
+        if self.is_tuned and (self.registration, self.landmarks) != ("model", "auto"):
             raise InputError(
-                f"the residual mapping needs registration 'model'; got {self.registration!r}"
+                "the residual mapping of the tuned preset needs registration 'model' and "
+                f"landmarks 'auto'; got {self.registration!r} and {self.landmarks!r}"
             )
+        for name, cause in self._without_effect().items():
+            if getattr(self, name) != getattr(Settings, name):
+                raise InputError(f"{name} has no effect with {cause}; leave it at its default")
+
+    def _without_effect(self) -> dict[str, str]:
+        """The settings that no step reads, each with the choice that makes it so."""
+        if self.is_tuned:
+            return dict.fromkeys([*CUTTING, *STITCHING, "pitch", "base"], "the tuned preset")
+        idle = {}
+        if self.registration != "geometric":
+            idle["pitch"] = f"registration {self.registration!r}"
+        if self.mapping in ("partial", "hemisphere"):
+            idle |= dict.fromkeys(STITCHING, f"the {self.mapping} mapping")
+        return idle
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether these are settings of the `tuned` preset, rather than of the thesis's steps."""
+        return self.mapping == "residual"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field, ready for JSON. A mapping of one's own is given by its name."""
+        return vars(self) | {"mapping": name_of(self.mapping)}
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
         """The `thesis` or `tuned` settings, with any changes."""
-        if name not in PRESETS:
-            raise InputError(f"preset must be one of {', '.join(PRESETS)}; got {name!r}")
-        return cls(**PRESETS[name]).replace(**changes)
+        return cls(**choose(PRESETS, name, "preset")).replace(**changes)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
@@ -122,6 +155,17 @@ class Settings:
         if unknown := sorted(set(changes) - set(known)):
             raise InputError(f"no setting is named {unknown[0]!r}; choose from {', '.join(known)}")
         return dataclasses.replace(self, **changes)
+
+
+def check_choice(name: str, value: str) -> str:
+    """The value, if it is among the `CHOICES` of that name."""
+    choose(dict.fromkeys(CHOICES[name]), value, name)
+    return value
+
+
+def name_of(choice: object) -> str:
+    """A name, or that of a function or of an object's class. Never a `repr`, which holds data."""
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
 
 
 def candidate_units(units: str) -> tuple[str, ...]:

@@ -1,23 +1,23 @@
 """Work over a data set: cached by content, resumable, and the same on any number of cores."""
 
+import importlib
 import stat
+import threading
 from itertools import islice
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from shface import InputError, Settings, load
+from shface import InputError, Settings, encode, encode_dataset, load, map_scans
 from shface.datasets.simulated import cohort
 from shface.experiment import batch, cache
-from shface.experiment.batch import encode_dataset, map_scans
+from shface.experiment.batch import Task, run_tasks
+from shface.experiment.encoding import stacked, vector_task
+from shface.facemodel import fitted
+from shface.thesis import MAPPINGS
 
 CALLS = []
-
-
-def total(scan, factor):
-    CALLS.append(factor)
-    return float(scan.xyz.sum() * factor)
 
 
 @pytest.fixture
@@ -30,22 +30,31 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "scans"
 
 
+def total(factor):
+    def function(face):
+        CALLS.append(factor)
+        return float(face.scan.xyz.sum() * factor)
+
+    return Task(function, f"total {factor}")
+
+
 def totals(folder, factor=1):
-    return list(map_scans(total, load(folder).records, factor))
+    return [result for (result,) in run_tasks([total(factor)], load(folder).records)]
 
 
 def test_only_what_changed_is_computed_again(folder, monkeypatch):
     assert totals(folder) == totals(folder) == [300, 600, 900] and len(CALLS) == 3
     np.save(folder / "one" / "2.npy", np.full((10, 10, 3), 5.0))
     assert totals(folder) == [300, 1500, 900] and len(CALLS) == 4
-    assert totals(folder, 2) == [600, 3000, 1800] and len(CALLS) == 7
+    both = list(run_tasks([total(1), total(2)], load(folder).records))
+    assert both == [[300, 600], [1500, 3000], [900, 1800]] and len(CALLS) == 7
     monkeypatch.setattr(batch, "code_version", lambda: "another release")
     assert totals(folder) == [300, 1500, 900] and len(CALLS) == 10
 
 
 def test_an_interrupted_run_resumes(folder, monkeypatch):
     monkeypatch.setattr(batch, "SCANS_PER_BLOCK_PER_JOB", 2)
-    assert list(islice(map_scans(total, load(folder).records, 1, jobs=1), 1)) == [300]
+    assert list(islice(run_tasks([total(1)], load(folder).records, jobs=1), 1)) == [[300]]
     assert len(CALLS) == 2
     assert totals(folder) == [300, 600, 900] and len(CALLS) == 3
 
@@ -66,8 +75,103 @@ def test_the_cache_is_private_and_clearing_it_spares_other_files(folder):
     assert [path.name for path in cache.cache_dir().iterdir()] == ["notes.txt"]
 
 
-def test_two_processes_give_what_one_does(monkeypatch):
-    monkeypatch.setattr(batch, "FEWEST_FOR_WORKERS", 0)
-    one, two = (encode_dataset(cohort(1), Settings(lmax=20), jobs=n, cache=False) for n in (1, 2))
+def test_two_processes_give_what_one_does():
+    def uncached(scan):
+        return encode(scan, Settings(lmax=20))
+
+    one, two = (encode_dataset(cohort(1), uncached, jobs=n) for n in (1, 2))
     assert np.isfinite(one.values).all()
     assert_array_equal(one.values, two.values)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_function_gets_its_own_results_whatever_it_depends_on(folder, jobs):
+    def scaled(factor):
+        return lambda scan: [scan.xyz.mean() * factor * float((folder / "gain").read_text())]
+
+    for factor, gain in [(1, 1), (2, 1), (2, 5)]:
+        (folder / "gain").write_text(str(gain))
+        values = encode_dataset(load(folder), scaled(factor), jobs=jobs).values
+        assert_array_equal(values.ravel(), np.array([1, 2, 3]) * factor * gain)
+    assert not cache.cache_dir().exists()
+
+
+def test_two_mappings_of_one_name_get_their_own_results():
+    def scaled(factor):
+        return Settings(lmax=4, mapping=lambda *given: factor * MAPPINGS["full"](*given))
+
+    plain = encode_dataset(cohort(1), Settings(lmax=4)).values
+    for factor in (1, 2):
+        assert_array_equal(encode_dataset(cohort(1), scaled(factor)).values, factor * plain)
+
+
+def test_workers_see_a_users_module_as_it_is_now(folder, tmp_path, monkeypatch):
+    (tmp_path / "my_idea.py").write_text(
+        "import functools\nGAIN = 1\n"
+        "@functools.cache\ndef gain(): return GAIN\n"
+        "def feature(scan): return scan.xyz.mean() * gain()\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("my_idea")
+    for gain in (1, 7):
+        module.GAIN = gain
+        assert list(map_scans(module.feature, load(folder).records, jobs=2)) == [
+            gain,
+            2 * gain,
+            3 * gain,
+        ]
+
+
+def test_what_cannot_be_sent_to_a_worker_is_explained(folder):
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="`jobs` to 1"):
+        encode_dataset(load(folder), lambda scan: [lock.locked()], jobs=2)
+    assert not encode_dataset(load(folder), lambda scan: [lock.locked()], jobs=1).values.any()
+
+
+def test_a_function_may_change_its_scan_and_reuse_its_array(folder):
+    reused = np.zeros(1)
+
+    def spoiler(scan):
+        reused[0], scan.xyz[:] = scan.xyz.mean(), 0
+        return reused
+
+    for encoded in stacked([vector_task(spoiler)] * 2, load(folder)):
+        assert encoded.values.ravel().tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda scan: None, "must return real numbers; got NoneType"),
+        (lambda scan: [1j], "must return real numbers"),
+        (lambda scan: [], "must return real numbers"),
+        (lambda scan: [1, np.nan], "no scan is usable.*returned NaN"),
+        (lambda scan: np.ones(int(scan.xyz.mean())), "2.npy: gives 2 numbers, and earlier scans 1"),
+    ],
+)
+def test_a_function_that_gives_no_vector_is_told_so(folder, function, cause):
+    with pytest.raises(InputError, match=cause):
+        encode_dataset(load(folder), function)
+
+
+def test_a_fault_in_a_function_is_no_miss_and_names_the_scan(folder):
+    with pytest.raises(ZeroDivisionError, match="2.npy"):
+        encode_dataset(load(folder), lambda scan: 1 / int(scan.xyz.mean() - 2))
+
+
+@pytest.mark.parametrize("landmarks", [True, False])
+def test_several_settings_share_one_search_and_give_what_each_does_alone(
+    folder, monkeypatch, landmarks
+):
+    dataset = cohort(2, landmarks=landmarks)
+    dataset = type(dataset)("simulated", dataset.records[-2:])
+    auto = Settings(lmax=9, landmarks="auto", landmark_jitter_mm=1)
+    group = [Settings(lmax=9), auto, auto.replace(registration="icp"), Settings.preset("tuned")]
+    alone = [[encode(r.load(), each).values for r in dataset.records] for each in group]
+    find = fitted.find_face
+    monkeypatch.setattr(fitted, "find_face", lambda *given: CALLS.append(1) or find(*given))
+    together = stacked([vector_task(each) for each in group], dataset)
+    assert len(CALLS) == 2
+    for expected, encoded in zip(alone, together, strict=True):
+        assert_array_equal(encoded.values, np.float32(expected))

@@ -16,14 +16,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import book.chapter
-from book.builder import drift, pages, summary
+from book.builder import drift, pages, site, summary
 from book.builder.chapters import BOOK, DEFAULTS, NOTEBOOKS, ROOT, Run, chapter_names, contents
 from book.builder.site import ELSEWHERE
 from book.chapter import Chapter
 from book.claims import CLAIMS
-from book.markup import plain, table_html
+from book.markup import plain
+from shface import InputError
 from shface.matching.methods import METHODS
 from shface.plots import style
+from shface.plots.tables import to_html
 
 AWKWARD = ["<b>x</b>", "*a* _b_ `c`", "[a](b)", "$x$", "a\n\n# b", "{{data}}", "R&D \\", "Zoë"]
 
@@ -84,6 +86,15 @@ def test_drift_is_a_change_beyond_the_tolerance_in_anything_but_timings(
     assert re.search(complaint or "^$", " ".join(problems))
 
 
+def test_a_books_tables_replace_only_a_books(run_of, tmp_path):
+    runs = [run_of(scores(name="cmc"))]
+    site.save_tables(runs, tmp_path)
+    site.check_tables(runs, tmp_path)
+    (tmp_path / "claims.csv").unlink()
+    with pytest.raises(InputError, match="cmc.csv: is not earlier output"):
+        site.check_tables(runs, tmp_path)
+
+
 def test_the_registry_has_40_claims_of_three_kinds():
     assert list(CLAIMS) == [f"C{n}" for n in range(1, 41)]
     kinds = Counter(claim.kind for claim in CLAIMS.values())
@@ -134,7 +145,7 @@ def test_a_name_stays_text_in_prose_tables_and_figures(run_of, name):
 
     prose = parsed(plain(name))
     assert prose.p.get_text() == name and not prose.p.find()
-    cell = parsed(table_html(pd.DataFrame({"name": [name]}))).td
+    cell = parsed(to_html(pd.DataFrame({"name": [name]}))).td
     assert cell.get_text().split() == name.split() and not cell.find()
     title = f"</script>{name}"
     page = pages.chapter_page(run_of(lambda c: c.figure(style.figure(title=title), "")))
@@ -142,7 +153,9 @@ def test_a_name_stays_text_in_prose_tables_and_figures(run_of, name):
 
 
 def test_each_method_has_a_colour_of_its_own():
-    assert len({style.colour(name) for name in METHODS}) == len(METHODS)
+    assert len(
+        {look["line"]["color"] for look in style.looks(set(METHODS) - {"nearest"}).values()}
+    ) + 1 == len(METHODS)
 
 
 def test_the_contents_list_every_page_and_nothing_else():
@@ -209,7 +222,7 @@ def test_a_variable_of_the_environment_is_no_parameter():
 def test_a_folder_of_other_files_is_left_alone(tmp_path, target):
     (tmp_path / "html").mkdir()
     result = make(target, f"OUT={tmp_path}")
-    assert "holds other files" in result.stderr
+    assert "would be overwritten" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["html"]
 
 

@@ -238,6 +238,18 @@ def test_a_page_draws_every_figure_and_equation_and_fits_a_phone(page, address, 
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_the_report_draws_offline_and_fits_a_phone(browser, scans, tmp_path):
+    settings = {"<a href='x'>mine</a>": shface.Settings(lmax=LMAX), "tuned": "tuned"}
+    shface.evaluate(shface.load(scans), settings, ["T1"]).save(tmp_path)
+    page, faults = browser.new_page(viewport={"width": 390, "height": 844}, offline=True), []
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".legendtext", has_text="sht-euc on <a href='x'>mine</a>")).to_have_count(3)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth") and faults == []
+    assert "zyzzy" not in page.content().lower()
+
+
 def test_the_slider_changes_the_face(page, address):
     page.goto(f"{address}bandwidth.html")
     plot = drawn(page.locator(".plot").first)

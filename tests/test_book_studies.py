@@ -7,13 +7,17 @@ from numpy.testing import assert_allclose
 from scipy.special import sph_harm_y
 
 from book.chapter import published
+from book.definitions import definitions
 from book.plots import faces
-from book.studies import fidelity, preprocessing, primer, spectrum
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import cohort
 from shface.geometry.rigid import rotation_matrix
 from shface.sphere.coefficients import degrees_and_orders
 from shface.sphere.transform import analyse, grid, synthesise
+
+primer, preprocessing, bandwidth, spectrum = map(
+    definitions, ["primer", "data", "bandwidth", "rotation"]
+)
 
 
 def test_the_thesis_recursion_gives_scipys_harmonics():
@@ -46,8 +50,8 @@ def test_pair_distances_are_sums_of_absolute_differences():
 
 def test_zigzag_runs_from_a_smooth_spectrum_to_an_alternating_one():
     falling = 0.9 ** np.arange(60)
-    assert fidelity.zigzag(falling) == 0
-    assert fidelity.zigzag(falling * np.tile([1, 0.1], 30)) == 1
+    assert bandwidth.zigzag(falling) == 0
+    assert bandwidth.zigzag(falling * np.tile([1, 0.1], 30)) == 1
 
 
 def test_the_cohort_has_the_thesis_protocol_sizes():
@@ -69,3 +73,12 @@ def test_a_portrait_shows_the_nearer_surface_the_right_way_up():
     red, _, blue = image[10, 30].astype(int)
     assert blue > red
     assert (image[21:] == 255).all() and (image[:, :19] == 255).all()
+
+
+def test_snr_and_mean_error_are_those_of_a_known_miss(monkeypatch):
+    mappings, scan = definitions("mappings"), cohort(1).records[0].load()
+    surface, _ = mappings.expanded(mappings.registered_face(scan), mappings.Settings())
+    monkeypatch.setattr(mappings, "rebuilt", lambda *_: 1.01 * surface.radius_cm)
+    (row,) = mappings.fidelity(scan, ["full"], [10]).itertuples()
+    assert row.snr_db == pytest.approx(40)
+    assert row.error_mm == pytest.approx(0.1 * surface.radius_cm[surface.inside].mean())

@@ -21,7 +21,7 @@ FIRST = {record.subject: record for record in reversed(RECORDS)}
 PROBE = next(record for record in RECORDS if record not in FIRST.values())
 STRANGER = next(record for record in RECORDS if record.subject != PROBE.subject)
 COMMANDS = ["simulate", "check", "landmarks", "encode", "evaluate", "enroll", "identify", "verify"]
-COMMANDS += ["gallery", "gallery list", "gallery remove", "gallery export"]
+COMMANDS += ["rebuild", "gallery", "gallery list", "gallery remove", "gallery export"]
 
 
 def file_of(record):
@@ -103,7 +103,7 @@ def test_simulate_replaces_only_its_own_files(run, here):
     scans = {file.name for file in (here / "faces").glob("*.gz")}
     assert scans == {"mine.abs.gz", *(row["path"] for row in rows)}
     (here / "faces" / "manifest.csv").write_text("edited")
-    assert "choose another folder" in run("simulate faces --people 1", 2).err
+    assert "choose another name or folder" in run("simulate faces --people 1", 2).err
     assert (here / "faces" / "manifest.csv").read_text() == "edited"
 
 
@@ -173,6 +173,36 @@ def test_evaluate_counts_a_bad_scan_as_a_miss(run, here):
     assert table(here / "results" / "failures.csv")[0]["path"].endswith(file_of(PROBE))
 
 
+def test_evaluate_runs_each_preset_at_each_lmax(run, here):
+    run("evaluate faces --out r --protocol T1 --preset thesis --preset tuned --lmax 5 --lmax 9")
+    rows = table(here / "r" / "verification.csv")
+    made = [(row["preset"], row["lmax"]) for row in rows if row["method"] in ("sht-euc", "tuned")]
+    assert made == [("thesis", "5"), ("thesis", "9"), ("tuned", "5"), ("tuned", "9")]
+    assert len(table(here / "r" / "probes.csv")) == len(rows) * (len(RECORDS) - 3)
+
+
+def test_a_method_of_the_thesis_bears_its_name_only_on_the_thesiss_coefficients(run, here):
+    command = "evaluate faces --out r --protocol T1 --method sht-euc"
+    assert "sht-euc on" not in run(command).out
+    assert table(here / "r" / "cmc.csv")[0]["preset"] == "thesis"
+    assert "sht-euc on tuned" in run(f"{command} --preset tuned").out
+
+
+def test_evaluate_follows_roles_and_breaks_scores_down(run, here):
+    rows = [
+        f"{file_of(r)},{r.subject},{'gallery' if r.sitting == 1 else 'probe'},{r.sitting % 2}\n"
+        for r in RECORDS
+    ]
+    (here / "mine.csv").write_text("path,subject,role,odd\n" + "".join(rows))
+    assert "odd" in run("evaluate mine.csv --out r --by odd").out
+    assert {row["path"] for row in table(here / "r" / "probes.csv")} == {
+        str(here / file_of(record)) for record in RECORDS if record.sitting != 1
+    }
+    assert [row["value"] for row in table(here / "r" / "by.csv")] == ["0", "1"]
+    assert "leave out --protocol" in run("evaluate mine.csv --out r --protocol T1", 2).err
+    assert "only evaluate reads the role" in run("enroll new.db mine.csv").err
+
+
 def test_identify_prints_a_line_for_every_scan(run):
     paths = [file_of(PROBE), "empty.abs", file_of(STRANGER)]
     out, err = run(f"identify people.db {' '.join(paths)} --json", 2)
@@ -220,6 +250,13 @@ def test_enroll_list_export_remove(run, here, monkeypatch):
         ("encode faces --out c.npz --lmax 0", "lmax must be"),
         ("encode faces --out empty.abs/c.npz", "cannot be written"),
         ("evaluate faces --out out --method nonsense", "invalid choice"),
+        ("evaluate faces --out out --lmax 100", "choose --lmax of 48 or less"),
+        ("evaluate faces --out out --lmax 20 --method eigenface", "leave out --lmax"),
+        ("evaluate faces --out out --by pose", "no column 'pose'"),
+        ("evaluate faces --out out --units m", "no scan is usable"),
+        ("encode faces --out c.npz --lmax 5 --lmax 9", "--lmax is given twice"),
+        (f"rebuild {file_of(PROBE)} --out face.png", "must be one of .ply"),
+        ("rebuild empty.abs --out face.ply", "empty.abs: the file is empty"),
         ("evaluate faces --out empty.abs", "is a file"),
         (f"enroll new.db {file_of(PROBE)}", "--name"),
         (f"enroll new.db {file_of(PROBE)} --name ''", "a name must be"),

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import shface
 from shface.cli import main
 
 distributed = pytest.importorskip("distributed")
@@ -74,6 +75,24 @@ def test_evaluate_on_the_cluster_equals_the_local_run(cluster, faces, tmp_path, 
     assert min(tasks_done(client).values()) > 0
     for table in ("cmc.csv", "verification.csv", "failures.csv"):
         assert (tmp_path / "dask" / table).read_text() == (tmp_path / "local" / table).read_text()
+
+
+def test_closures_and_mappings_run_on_the_cluster(cluster, faces):
+    client, _ = cluster
+    data, before = shface.load(faces, people=2), sum(tasks_done(client).values())
+
+    def rows(step):
+        return lambda scan: shface.depth_image(scan)[::step]
+
+    flat = shface.Settings(lmax=9, mapping=lambda radius, *_: np.nan_to_num(radius, nan=12))
+    ideas = {"half": rows(2), "third": rows(3), "flat": flat}
+    local, remote = (
+        shface.evaluate(data, ideas, ["T1"], ["nearest"], scheduler=address)
+        for address in (None, client.scheduler.address)
+    )
+    assert sum(tasks_done(client).values()) > before
+    for key, trial in local.trials.items():
+        assert_array_equal(remote.trials[key].scores, trial.scores)
 
 
 def test_encode_survives_a_worker_killed_midway(cluster, faces, tmp_path, monkeypatch):

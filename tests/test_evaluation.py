@@ -8,11 +8,13 @@ from scipy.optimize import brentq
 from scipy.stats import binom, norm
 from sklearn.metrics import roc_curve, top_k_accuracy_score
 
+from book.definitions import definitions
 from shface.errors import InputError
-from shface.evaluation.bootstrap import estimates, paired_difference
-from shface.evaluation.identification import confusions, found_by_rank, ranks
+from shface.evaluation.bootstrap import estimates, paired_difference, resamples
+from shface.evaluation.identification import found_by_rank, ranks
 from shface.evaluation.protocols import split, supported
-from shface.evaluation.verification import genuine_and_impostor, roc
+from shface.evaluation.trial import Trial
+from shface.evaluation.verification import genuine_and_impostor, resampled_rocs, roc
 
 THESIS = Path(__file__).parents[1] / "data" / "thesis"
 NAN, LOST = np.nan, -np.inf
@@ -80,7 +82,7 @@ def test_cmc_equals_scikit_learns_top_k_accuracy():
 
 def test_a_tied_probe_is_confused_with_its_rival_and_a_failed_one_with_nobody():
     scores = np.array([[3, 1, 0], [2, 2, 0], [0, 1, 5], [LOST] * 3])
-    counts = confusions(scores, np.array([0, 0, 1, 2]))
+    counts = definitions("verification").confusions(Trial(split(list("aaabbcc"), "T1"), scores))
     assert_array_equal(counts, [[1, 1, 0], [0, 0, 1], [0, 0, 0]])
 
 
@@ -151,3 +153,26 @@ def test_pairing_finds_a_small_steady_lead_that_separate_intervals_hide():
     assert lead.value == 0.05
     assert lead.low > 0
     assert paired_difference(better, better, mates) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(("people", "slack"), [(12, 1e-12), (300, 0.004)])
+def test_a_resampled_eer_is_that_of_the_people_drawn(people, slack):
+    mates = np.repeat(np.arange(people), 3)
+    scores = np.random.default_rng(0).normal(size=(len(mates), people)) + 2 * np.eye(people)[mates]
+    scores[0] = LOST
+    for draw, curve in list(zip(resamples(people), resampled_rocs(scores, mates), strict=True))[
+        :20
+    ]:
+        rows = np.repeat(np.arange(len(mates)), draw[mates].astype(int))
+        plain = roc(*genuine_and_impostor(scores[rows], mates[rows]))
+        assert curve.eer == pytest.approx(plain.eer, abs=slack)
+
+
+def test_the_eers_interval_covers_the_true_rate():
+    parts, covered = split([str(n // 3) for n in range(180)], "T1"), 0
+    for seed in range(40):
+        noise = np.random.default_rng(seed).normal(size=(120, 60))
+        _, low, high = Trial(parts, noise + 2 * np.eye(60)[parts.mates]).eer
+        covered += low < norm.cdf(-1) < high
+        assert high - low < 0.12
+    assert covered >= 35

@@ -73,6 +73,12 @@ def test_far_moves_the_threshold(gallery):
             gallery.identify(ADA_LATER, far)
 
 
+def test_search_takes_what_encode_returns(gallery):
+    assert gallery.search(encode(ADA_LATER.load())).match == ADA
+    with pytest.raises(InputError, match="would ignore"):
+        gallery.search(np.ones(201**2))
+
+
 def test_verify(gallery):
     assert gallery.verify(ADA_LATER, ADA)
     assert not gallery.verify(ADA_LATER, BO)
@@ -223,7 +229,7 @@ def test_the_gallery_uses_its_own_template_metric_and_settings(original, path, m
 
 def test_changed_code_is_noticed_and_loses_nothing(gallery, path, monkeypatch):
     def encode_differently(scan, *args):
-        return encode(Scan(scan.xyz * [1, 1, 1.03]), *args)
+        return encode(Scan(scan.view.xyz * [1, 1, 1.03]), *args)
 
     monkeypatch.setattr(encoding, "encode", encode_differently)
     for action in (gallery.identify, lambda scan: gallery.enroll(scan, ADA)):

@@ -12,10 +12,9 @@ from shface.facemodel.template import builtin_template
 from shface.geometry.cloud import thin
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import kabsch, rotation_matrix
-from shface.scan import Face
+from shface.thesis import Face, align_to_average
 from shface.thesis.cleaning import _deviation_from_median, fill_gaps, remove_spikes, smooth
 from shface.thesis.cropping import crop
-from shface.thesis.icp import icp
 from shface.thesis.registration import register
 
 
@@ -130,7 +129,12 @@ def test_geometric_registration_undoes_any_modest_pose(pitch):
 def test_icp_brings_the_average_face_back(variant):
     points = average_face().points
     moved = points @ rotation_matrix([0.08, -0.1, 0.05]).T + [2, -3, 1]
-    rotation, shift, errors = icp(moved, variant)
+    rotation, shift, errors = align_to_average(moved, variant)
     assert np.linalg.norm(moved @ rotation.T + shift - points, axis=1).mean() < 1
     if variant == "icp":
         assert (np.diff(errors) <= 1e-12).all()
+
+
+def test_a_misspelt_icp_is_refused():
+    with pytest.raises(ValueError, match="icp, icp-plane, icp-robust; got 'icp-plain'"):
+        align_to_average(average_face().points, "icp-plain")

@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip"]
-NOT_PULLED_IN = {"jupyter-book", "sphinx", "papermill", "plotly", "ipykernel", "dask", "pytest"}
+NOT_PULLED_IN = {"jupyter-book", "sphinx", "papermill", "ipykernel", "dask", "pytest"}
 
 
 def run(folder, *command):
@@ -55,6 +55,7 @@ def test_the_installed_command_works(repository, tmp_path, source):
     run(tmp_path, shface, "simulate", "faces", "--people", "3")
     run(tmp_path, shface, "evaluate", "faces", "--out", "results")
     assert "T1,tuned,1," in (tmp_path / "results" / "cmc.csv").read_text()
+    assert "Protocol T1" in (tmp_path / "results" / "report.html").read_text()
     run(tmp_path, shface, "enroll", "people.db", "faces/00001d01.abs.gz", "--name", "Ada")
     answer = run(tmp_path, shface, "identify", "people.db", "faces/00001d02.abs.gz", "--json")
     assert json.loads(answer)["match"] == "Ada"

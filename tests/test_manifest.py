@@ -64,7 +64,19 @@ def test_names_in_utf8_are_kept(tmp_path, name):
     assert read(tmp_path, f"path,subject\na.abs,{name}\n")[0].subject == name
 
 
-@pytest.mark.parametrize("number", ["1,380.5", "1.380,5", "1\N{NO-BREAK SPACE}380,5", "1.3805E+03"])
+@pytest.mark.parametrize(
+    "number",
+    [
+        "1,380.5",
+        "1.380,5",
+        "1\N{NO-BREAK SPACE}380,5",
+        "1.3805E+03",
+        "1'380.5",
+        "1 380,50",
+        "1 380.5",
+        "+1380.5",
+    ],
+)
 def test_thousands_are_read_where_they_are_clear(tmp_path, number):
     assert read(tmp_path, CLEAN.replace("3.5", f'"{number}"'))[0].landmarks[0][0] == 1380.5
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shface import Settings
-from shface.facemodel import chart
-from shface.scan import Face
+from shface.geometry import spherical
 from shface.sphere.transform import analyse, grid
+from shface.thesis import Face
 from shface.thesis.mappings import base_radius_cm, map_face
 
 NODES, CAP_DEG, CAP_CM = grid(200), 30, 12.5
@@ -17,7 +17,7 @@ BASE_CM = np.broadcast_to(base_radius_cm(NODES.theta)[:, None], NODES.shape)
 
 def mapped(**changes):
     angles = np.radians(np.linspace(50, 130, 400))
-    directions = chart.directions(angles, angles)
+    directions = spherical.directions(angles, angles)
     directions[directions[..., 2] < np.cos(np.radians(CAP_DEG))] = np.nan
     # Landmarks 12 cm from the cap's centre put that centre at the origin of the expansion.
     face = Face(directions * CAP_CM * 10 - [0, 0, 120], np.zeros((4, 3)))
@@ -60,3 +60,12 @@ def test_mirroring_front_to_back_leaves_no_sine_terms():
     symmetric, full = (analyse(mapped(mapping=name).radius_cm) for name in ("symmetric", "full"))
     assert abs(full[1, -1]) > 0.01
     assert np.abs(symmetric.to_pyshtools().coeffs[1]).max() < 1e-12
+
+
+def test_a_mapping_of_ones_own_gets_the_face_and_must_fill_the_sphere():
+    radius = mapped(mapping=lambda radius, inside, *_: np.where(inside, radius, 7)).radius_cm
+    assert_allclose(radius[FROM_FRONT_DEG < CAP_DEG - 0.5], CAP_CM, atol=1e-6)
+    assert (radius[FROM_FRONT_DEG > CAP_DEG] == 7).all()
+    for unfinished in (lambda radius, *_: radius, lambda radius, inside, *_: radius[inside]):
+        with pytest.raises(ValueError, match="must return a finite radius at each"):
+            mapped(mapping=unfinished)

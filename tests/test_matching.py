@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,17 +9,18 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
 
 from shface.errors import InputError
 from shface.evaluation import trial
 from shface.evaluation.protocols import split
 from shface.matching.lda import MultiClassPerceptron, SpectralRegression
-from shface.matching.methods import BASELINES, THESIS, make_matcher
+from shface.matching.methods import BASELINES, METHODS, THESIS, make_matcher
 
 PEOPLE, SCANS, LMAX = 6, 4, 7
 READINGS = [(name, {}) for name in THESIS | BASELINES] + [
@@ -48,7 +51,7 @@ GALLERY, OWNERS, PROBES = X[:-PEOPLE], Y[:-PEOPLE], X[-PEOPLE:]
 
 
 def scores(name, gallery=GALLERY, probes=PROBES, **reading):
-    return make_matcher(name, **reading).fit(gallery, OWNERS).decision_function(probes)
+    return make_matcher(name, **reading).fit(gallery, OWNERS).similarity(probes)
 
 
 def nearest(distances):
@@ -109,7 +112,7 @@ def test_svm_equals_scikit_learns_on_the_features_themselves(name, extract, read
 def test_the_perceptron_makes_the_corrections_counted_by_hand():
     # With a constant appended, the scans are orthogonal, so each is corrected exactly once.
     perceptron = MultiClassPerceptron().fit([[2.0], [-0.5]], ["a", "b"])
-    assert_allclose(perceptron.decision_function([[1.0], [-2.0]]), [[2.5, -2.5], [-5, 5]])
+    assert_allclose(perceptron.similarity([[1.0], [-2.0]]), [[2.5, -2.5], [-5, 5]])
 
 
 def test_the_perceptron_separates_a_middle_class_that_no_one_boundary_cuts_off():
@@ -150,7 +153,7 @@ def test_every_reading_names_clearly_different_people(name, reading, people):
     rows, owners = faces(people, noise=0.01)
     names = np.array(list("fedcba"))[owners]
     matcher = clone(make_matcher(name, **reading)).fit(rows[:-people], names[:-people])
-    assert matcher.decision_function(rows[-people:]).shape == (people, people)
+    assert matcher.similarity(rows[-people:]).shape == (people, people)
     assert_array_equal(matcher.predict(rows[-people:]), names[-people:])
 
 
@@ -182,6 +185,28 @@ def test_matchers_work_in_scikit_learns_own_tools():
     assert cross_val_score(make_matcher("sht-euc"), X, Y, cv=SCANS).tolist() == [1] * SCANS
     with pytest.raises(NotFittedError):
         make_matcher("sht-euc").predict(X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_passes_scikit_learns_checks(name):
+    check_estimator(make_matcher(name))
+
+
+@pytest.mark.parametrize(("name", "reading"), [*READINGS, ("tuned", {})], ids=str)
+@pytest.mark.parametrize(("people", "scoring"), [(2, "roc_auc"), (3, "accuracy")])
+def test_every_reading_is_searched_in_a_pipeline_and_pickled(name, reading, people, scoring):
+    rows, owners = faces(people, noise=0.01)
+    steps = make_pipeline(StandardScaler(), make_matcher(name, **reading))
+    options = {"standardscaler__with_std": [False], "standardscaler__with_mean": [name == "tuned"]}
+    search = GridSearchCV(steps, options, scoring=scoring, cv=SCANS, error_score="raise")
+    assert search.fit(rows, owners).best_score_ == 1
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict(rows), owners)
+
+
+def test_tuned_refuses_degrees_that_it_would_ignore():
+    with pytest.raises(InputError, match="would ignore"):
+        make_matcher("tuned").fit(*faces(lmax=49))
 
 
 def test_unknown_names_are_refused_with_the_choices():

@@ -140,8 +140,9 @@ def test_pixel_landmarks_on_a_mesh_are_refused(tmp_path):
 
 def test_inches_need_the_option(gallery, tmp_path):
     moved(head(1)[0], np.eye(3) / 25.4).export(path := tmp_path / "inches.ply")
-    with pytest.raises(InputError, match="--units"):
-        read_scan(path)
+    with pytest.raises(InputError, match="`units`"):
+        gallery.identify(read_scan(path))
+    assert gallery.identify(read_scan(path, units="in")).match == "head 1"
     assert gallery.identify(read_scan(path, units="in"), units="in").match == "head 1"
 
 
@@ -224,8 +225,8 @@ def test_a_false_header_is_refused(tmp_path, header, cause, encoding):
     ids=["ball", "wall"],
 )
 def test_a_ball_or_a_wall_is_refused(gallery, tmp_path, mesh):
-    with pytest.raises(InputError, match="enrolled.ply: no face"):
-        as_scan(mesh, tmp_path)
+    with pytest.raises(InputError, match="no face"):
+        gallery.identify(as_scan(mesh, tmp_path))
     x, y, z = mesh.vertices.T
     depth = rasterise(x + 150, 150 - y, z.copy(), mesh.faces, (300, 300))
     with pytest.raises(InputError, match="no face"):

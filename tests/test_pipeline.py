@@ -1,15 +1,17 @@
 """From a scan to coefficients: against the plain pipeline, and on awkward or bad scans."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks import baseline
-from shface import InputError, Scan, Settings, encode, find_landmarks
+from shface import InputError, Scan, Settings, depth_image, encode, find_landmarks, load, read_scan
 from shface.datasets.simulated import PROBES, cohort
-from shface.facemodel import chart
 from shface.geometry.rigid import rotation_matrix
-from shface.pipeline import depth_image
+from shface.geometry.spherical import directions
+from shface.settings import CHOICES, RANGES
 
 THESIS, TUNED = Settings.preset("thesis"), Settings.preset("tuned")
 RECORD = cohort(1, seed=3).records[0]
@@ -155,7 +157,7 @@ def test_a_scan_with_no_face_is_refused(xyz, cause, settings):
 
 @pytest.mark.parametrize("radii_mm", [(50, 50, 50), (40, 56, 48), (45, 72, 45), (75, 110, 95)])
 def test_an_egg_is_no_face(radii_mm):
-    xyz = chart.directions(np.linspace(0, np.pi, 150), np.linspace(0, 2 * np.pi, 300)) * radii_mm
+    xyz = directions(np.linspace(0, np.pi, 150), np.linspace(0, 2 * np.pi, 300)) * radii_mm
     with pytest.raises(InputError, match="no face"):
         encode(Scan(xyz))
 
@@ -166,7 +168,7 @@ def test_landmarks_that_are_on_no_face_are_refused(scan):
         encode(Scan(surface(lambda x, y: 0.2 * x), marks), THESIS)
     with pytest.raises(InputError, match="no surface near"):
         encode(Scan(scan.xyz, np.full((4, 2), 5)), THESIS)
-    with pytest.raises(InputError, match="--units"):
+    with pytest.raises(InputError, match="`units`"):
         encode(Scan(scan.xyz * 3, scan.landmarks), THESIS)
 
 
@@ -189,3 +191,44 @@ def test_an_impossible_lmax_is_named(lmax):
 def test_arrays_that_are_no_scan_are_refused(xyz, landmarks):
     with pytest.raises(InputError):
         Scan(xyz, landmarks)
+
+
+CHANGES = {name: values for name, values in CHOICES.items() if name != "units"}
+CHANGES |= {name: [low or high] for name, (low, high) in RANGES.items()} | {"spike_mm": [1000]}
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        Settings(lmax=12),
+        Settings(lmax=12, mapping="partial", registration="icp-plane"),
+        Settings(lmax=12, mapping="hemisphere"),
+        TUNED,
+    ],
+    ids=["thesis", "partial", "hemisphere", "tuned"],
+)
+def test_every_setting_acts_or_is_refused(scan, start):
+    usual, idle = encode(scan, start).values, []
+    for name, values in CHANGES.items():
+        for value in set(values) - {getattr(start, name)}:
+            with suppress(InputError):
+                changed = start.replace(**{name: value})
+                idle += [(name, value)] * np.array_equal(encode(scan, changed).values, usual)
+    assert idle == []
+
+
+def test_a_misspelt_or_contradicted_unit_is_refused_everywhere(scan, tmp_path):
+    np.save(path := tmp_path / "a.npy", scan.xyz)
+    for call in (
+        lambda units: read_scan(path, units),
+        lambda units: load(path, units=units, unlabelled=True),
+        lambda units: find_landmarks(scan, units),
+        lambda units: Scan(scan.xyz, units=units),
+        lambda units: Settings(units=units),
+    ):
+        with pytest.raises(InputError, match="units must be one of auto, mm, cm, m, in; got 'MM'"):
+            call("MM")
+    with pytest.raises(InputError, match="no face found in m "):
+        encode(read_scan(path, "m"))
+    with pytest.raises(InputError, match="read in mm, not cm"):
+        encode(read_scan(path, "mm"), Settings(units="cm"))

@@ -147,7 +147,7 @@ def test_one_intrinsics_file_serves_a_data_set(tmp_path):
 @pytest.mark.parametrize(
     "camera, option, cause",
     [
-        ({}, None, "--intrinsics FX,FY,CX,CY"),
+        ({}, None, "`intrinsics` FX,FY,CX,CY"),
         ({}, "500,500", "expected the numbers"),
         ({}, "nan,500,1,1", "focal lengths in pixels"),
         ({"fx": 500}, None, "expected JSON"),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 
-from shface import InputError, load, read_scan
+from shface import InputError, encode, load, read_scan
 from shface.io import decimals
 from tests.savers import abs_bytes, bnt_bytes, lm3_text, save_depth, save_rap3df, small_grid
 
@@ -101,7 +101,7 @@ def test_a_damaged_file_is_read_or_refused(folder, name, changes):
 def test_a_damaged_ball_is_refused(folder, name, changes):
     (path := folder / f"damaged {name}").write_bytes(edited((folder / name).read_bytes(), changes))
     with pytest.raises(InputError):
-        read_scan(path, units="mm")
+        encode(read_scan(path, units="mm"))
 
 
 @pytest.mark.parametrize("name", ["a.abs", "a.abs.gz", "a.npy", "a.bnt", "a.png"])

@@ -5,11 +5,9 @@ import pyshtools
 import pytest
 from numpy.testing import assert_allclose
 
-from book.studies.snr import representation_error_cm, snr_db
 from shface import Coefficients, InputError
 from shface.sphere.coefficients import fold, psd
 from shface.sphere.transform import analyse, grid, synthesise
-from shface.thesis.mappings import Surface
 
 
 def random_coefficients(lmax, seed=0):
@@ -80,13 +78,6 @@ def test_psd_and_folding_by_hand():
     assert_allclose(fold(values), [2, 0, 6, 3, 6, 6])
 
 
-def test_error_and_snr_count_only_the_face():
-    surface = Surface(np.array([[10.0, 10, 99]]), np.array([[True, True, False]]), grid(1))
-    rebuilt = np.array([[10.1, 9.9, 0]])
-    assert representation_error_cm(surface, rebuilt) == pytest.approx(0.1)
-    assert snr_db(surface, rebuilt) == pytest.approx(40)
-
-
 def test_degrees_that_are_not_there_are_refused():
     with pytest.raises(InputError, match="from 0 to 3"):
         random_coefficients(3).truncate(4)
@@ -94,3 +85,10 @@ def test_degrees_that_are_not_there_are_refused():
         analyse(np.ones(grid(3).shape), 4)
     with pytest.raises(IndexError):
         random_coefficients(3)[1, 2]
+
+
+def test_complex_coefficients_are_refused():
+    with pytest.raises(ValueError, match="complex"):
+        Coefficients.from_pyshtools(pyshtools.SHCoeffs.from_zeros(3, kind="complex"))
+    with pytest.raises(ValueError, match="real numbers"):
+        Coefficients(np.ones(4, complex))

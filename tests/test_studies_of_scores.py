@@ -1,23 +1,26 @@
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from book.bench import subset
 from book.chapter import published
-from book.studies import ablation, pairs, ranking, variants
-from book.studies.bench import subset
-from book.studies.encodings import values_under
+from book.definitions import NOTEBOOKS, definitions, sources
 from shface.datasets.dataset import Dataset
-from shface.datasets.simulated import cohort
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
-from shface.experiment.batch import encode_dataset
 from shface.matching.methods import make_matcher
 from shface.settings import Settings
 
+ranking, verification, sensitivity, ablation = map(
+    definitions, ["recognition", "verification", "sensitivity", "beyond"]
+)
 CMC = published("cmc")
+
+
+def judge(id, cmc):
+    return ranking.judge(id, ranking.CRITERIA[id], cmc)
 
 
 def with_scores(rows, score):
@@ -40,15 +43,15 @@ def with_scores(rows, score):
     ],
 )
 def test_a_claim_holds_on_the_thesiss_own_tables_and_can_fail(claim, measured, spoiled_rows, score):
-    verdict, _ = ranking.judge(claim, CMC)
+    verdict, _ = judge(claim, CMC)
     assert verdict.passed is True
     assert measured in verdict.measured
-    assert ranking.judge(claim, with_scores(spoiled_rows, score))[0].passed is False
+    assert judge(claim, with_scores(spoiled_rows, score))[0].passed is False
 
 
 def test_a_claim_is_not_judged_without_its_protocols_or_without_misses():
-    assert ranking.judge("C23", CMC.query("protocol != 'T4'"))[0].passed is None
-    assert ranking.judge("C30", CMC.assign(score=1.0))[0].passed is None
+    assert judge("C23", CMC.query("protocol != 'T4'"))[0].passed is None
+    assert judge("C30", CMC.assign(score=1.0))[0].passed is None
 
 
 @pytest.mark.parametrize(
@@ -69,15 +72,13 @@ def test_replication_is_judged_at_the_stated_distances(shift, passed):
     ],
 )
 def test_claims_about_eers(eers, in_order, replicated):
-    table = pd.DataFrame({"protocol": "T4", "method": ranking.EER_ORDER, "eer": eers})
-    theirs = pd.Series([0.15, 0.17, 0.195], ranking.EER_ORDER)
-    assert ranking.eers_are_in_order(table).passed == in_order
-    assert ranking.eers_replicate(table, theirs).passed == replicated
+    assert verification.eers_are_in_order(eers).passed == in_order
+    assert verification.eers_replicate(eers, [0.15, 0.17, 0.195]).passed == replicated
 
 
 def test_a_set_of_four_has_two_scans_of_one_person_and_two_strangers():
     subjects = np.array(list("abcdabcdaabe"))
-    sets = pairs.sets_of_four(split(list(subjects), "T1"))
+    sets = ranking.sets_of_four(split(list(subjects), "T1"))
     assert (sets[:, 0] != sets[:, 1]).all()
     assert_array_equal(subjects[sets[:, 0]], subjects[sets[:, 1]])
     assert {len(set(row)) for row in subjects[sets]} == {3}
@@ -87,31 +88,31 @@ def test_a_set_of_four_has_two_scans_of_one_person_and_two_strangers():
 def test_the_genuine_pair_is_closest_by_chance_one_time_in_six():
     parts, noise = split(list(np.arange(300) // 3), "T1"), np.random.default_rng(0).random((300, 9))
     matcher = make_matcher("sht-euc")
-    assert pairs.closest_share(matcher, noise, parts) == pytest.approx(1 / 6, abs=0.04)
+    assert ranking.closest_share(matcher, noise, parts) == pytest.approx(1 / 6, abs=0.04)
     distinct = noise + 10 * (np.arange(300) // 3)[:, None]
-    assert pairs.closest_share(matcher, distinct, parts) == 1
+    assert ranking.closest_share(matcher, distinct, parts) == 1
 
 
 def test_the_most_confused_pair_and_the_four_counts():
     scores = np.array([[1, 8, 0], [9, 0, 0], [0, 1, 5], [0, 4, 3]], float)
     trial = Trial(split(list("aaabbcc"), "T1"), scores)
-    assert pairs.most_confused(trial) == ((1, 2), 2)
-    counts = pairs.confusion_counts(trial, far=3 / 8)
+    assert verification.most_confused(trial) == ((1, 2), 2)
+    counts = verification.confusion_counts(trial, far=3 / 8)
     assert counts.values.tolist() == [["accepted", 4, 3], ["rejected", 0, 5]]
 
 
 def test_lda_separates_noise_when_fitted_but_not_when_scans_are_left_out():
     rows, who = np.random.default_rng(0).normal(size=(12, 400)), np.arange(12) % 2
     lda = make_matcher("sht-lda")
-    assert pairs.wrong_side(pairs.positions(lda, rows, who, rows), who) == 0
-    assert pairs.wrong_side(pairs.left_out_positions(lda, rows, who), who) >= 3
+    assert verification.wrong_side(verification.positions(lda, rows, who, rows), who) == 0
+    assert verification.wrong_side(verification.left_out_positions(lda, rows, who), who) >= 3
 
 
 def test_a_failure_is_blamed_on_whatever_revives_the_claim():
     def outcome(*holding):
         return SimpleNamespace(passed={id: id in holding for id in "abcdef"})
 
-    causes = variants.causes(
+    causes = sensitivity.blame(
         outcome("f"), outcome("e"), {"R": outcome("b", "d")}, {0.5: outcome("c", "d")}
     )
     assert dict(causes[["claim", "cause"]].values) == {
@@ -128,16 +129,12 @@ def test_the_panel_takes_the_first_people_with_enough_scans():
     assert subset(Dataset("folders", records), people=2, scans=3).subjects == list("bbbccc")
 
 
-@pytest.mark.parametrize("landmarks", [True, False])
-def test_encoding_under_several_settings_at_once_changes_nothing(landmarks):
-    dataset = subset(cohort(2, landmarks=landmarks), people=2, scans=1)
-    group = [Settings(lmax=9, band_deg=10), *ablation.settings_by_step(Settings())[1:4]]
-    for settings, values in zip(group, values_under(dataset, group, None), strict=True):
-        assert np.isfinite(values).all()
-        assert_array_equal(values, encode_dataset(dataset, settings).values)
+def test_a_chapter_is_stale_when_one_that_it_takes_definitions_from_changes():
+    names = {"sensitivity", "verification", "recognition"}
+    assert sources("sensitivity") == {NOTEBOOKS / f"{name}.ipynb" for name in names}
 
 
 def test_the_ablation_ends_at_the_tuned_preset():
-    assert ablation.settings_by_step(Settings())[-1] == Settings.preset("tuned")
+    assert [*ablation.settings_by_step(Settings()).values()][-1] == Settings.preset("tuned")
     *_, last = ablation.MATCHER_STEPS.values()
     assert make_matcher("tuned", **last).get_params() == make_matcher("tuned").get_params()

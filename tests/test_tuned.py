@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from shface import Settings, evaluate, load
+from book.definitions import definitions
+from shface import Settings, encode_dataset, evaluate, load
 from shface.datasets.simulated import cohort
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import run_trial
-from shface.experiment.batch import encode_dataset
 from shface.facemodel.template import Template, builtin_template
 from shface.matching.metric import Metric, Roster, builtin_metric
-from shface.matching.tuned import PatchMatcher, TunedMatcher
+from shface.matching.tuned import TunedMatcher
 
 TUNED = Settings.preset("tuned")
 
@@ -55,7 +55,7 @@ def test_tuned_knows_simulated_people(probes):
     dataset = cohort(12, seed=2, probes=probes, landmarks=False)
     values, people = encode_dataset(dataset, TUNED).values, split(dataset.subjects, "T1")
     assert run_trial(TunedMatcher(), values, people).hits.mean() >= 0.97
-    assert run_trial(PatchMatcher(), values, people).hits.mean() >= 0.7
+    assert run_trial(definitions("beyond").PatchMatcher(), values, people).hits.mean() >= 0.7
 
 
 def test_both_presets_know_real_people(outside_data):

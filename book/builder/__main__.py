@@ -13,6 +13,7 @@ from book.builder.chapters import BOOK, DEFAULTS, ROOT, Run, chapter_names
 from book.builder.runner import ChapterError, run_chapters
 from shface.errors import InputError
 from shface.experiment import cache
+from shface.io.output import check_folder, check_replaceable
 from shface.settings import Settings
 
 # Marks a folder as the builder's, in which it may replace and delete.
@@ -45,12 +46,9 @@ def _data(text: str) -> str:
 
 
 def _adopt(build: Path) -> None:
-    if (
-        build.exists()
-        and not (build / MARKER).exists()
-        and (build.is_file() or any(build.iterdir()))
-    ):
-        raise InputError(f"{build}: holds other files; give OUT a new or empty folder")
+    check_folder(build)
+    for path in build.glob("*"):
+        check_replaceable(path, b"", witness=build / MARKER)
     (build / "notebooks").mkdir(parents=True, exist_ok=True)
     (build / MARKER).touch()
 
@@ -82,6 +80,7 @@ def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]
         build.chmod(0o700)
     names = [options.chapter] if options.chapter else chapter_names()
     runs = run_chapters(names, parameters, build / "notebooks")
+    site.check_tables(runs, results)
     _remove_tables(build, results)
     tables = site.save_tables(runs, results)
     (build / MARKER).write_text("\n".join(table.name for table in tables))

@@ -9,10 +9,11 @@ import nbformat
 import pandas as pd
 import yaml
 
+from book.definitions import NOTEBOOKS
 from book.markup import RECORD
 
 ROOT = Path(__file__).parents[2]
-BOOK, NOTEBOOKS = ROOT / "book", ROOT / "notebooks"
+BOOK = ROOT / "book"
 DEFAULTS: dict[str, Any] = {
     "data": "simulated",
     "lmax": 200,

@@ -12,7 +12,8 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from book.builder.chapters import ROOT
-from book.markup import download_link, table_html
+from book.markup import download_link
+from shface.plots.tables import to_html
 
 # No script is fetched from the network, and none is committed.
 SCRIPTS = {
@@ -38,7 +39,7 @@ class DataTable(SphinxDirective):
             frame = frame[[name.strip() for name in self.options["columns"].split(",")]]
         url = "../" * self.env.docname.count("/") + f"_static/{path.name}"
         caption = nodes.container("", *self.parse_content_to_nodes(), classes=["table-caption"])
-        html = table_html(frame) + download_link(path.name, url)
+        html = to_html(frame) + download_link(path.name, url)
         return [caption, nodes.raw("", html, format="html")]
 
 

@@ -13,11 +13,16 @@ from book.markup import PLOTLY, RECORD, box, download_link
 
 
 def chapter_page(run: Run) -> str:
-    blocks, code = [], []
+    blocks: list[str] = []
+    code: list[str] = []
     for cell in run.notebook.cells:
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
             blocks.append(cell.source)
+        elif "shown" in tags:
+            blocks += [_folded("\n\n".join(code))] * bool(code) + [_fenced(cell.source)]
+            blocks += _outputs([output.get("data", {}) for output in cell.outputs], run)
+            code = []
         elif "parameters" not in tags and "injected-parameters" not in tags:
             # Cells with no output join the next, so that fewer folds interrupt the text.
             code.append(cell.source)
@@ -33,9 +38,12 @@ def with_note(page: str, note: str) -> str:
     return f"{title}\n\n{note}\n{rest}\n"
 
 
+def _fenced(code: str) -> str:
+    return f"````python\n{code}\n````"
+
+
 def _folded(code: str) -> str:
-    fenced = f"````python\n{code}\n````"
-    return f'<details class="code"><summary>code</summary>\n\n{fenced}\n\n</details>'
+    return f'<details class="code"><summary>code</summary>\n\n{_fenced(code)}\n\n</details>'
 
 
 def _outputs(bundles: list[dict[str, Any]], run: Run) -> list[str]:

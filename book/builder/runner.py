@@ -19,13 +19,14 @@ from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
 from book.builder.chapters import BOOK, DEFAULTS, NOTEBOOKS, ROOT, Run, chapter_names
+from book.definitions import sources
 from shface.datasets.load import load
 from shface.errors import InputError
 
 # Each kernel holds a data set's coefficients, so memory limits their number before cores do.
 KERNELS = 2
 # Started first, so that no long chapter is left running alone at the end.
-LONGEST = ("beyond", "sensitivity", "recognition", "baselines", "verification")
+LONGEST = ("beyond", "sensitivity", "recognition", "baselines", "idea", "verification")
 
 
 class ChapterError(RuntimeError):
@@ -74,7 +75,7 @@ def _saved_runs(folder: Path) -> dict[str, Run]:
 def _code_digest() -> str:
     """Covers all that a notebook can call or read, the scans aside."""
     files = [*BOOK.glob("*.py"), BOOK / "claims.csv", *(ROOT / "data").glob("*.csv")]
-    for tree in (ROOT / "shface", BOOK / "studies", ROOT / "data" / "thesis"):
+    for tree in (ROOT / "shface", BOOK / "plots", ROOT / "data" / "thesis"):
         files += tree.rglob("*")
     return digest(files, sorted({(found.name, found.version) for found in distributions()}))
 
@@ -90,7 +91,7 @@ def _declared(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
 def _stamp(name: str, parameters: dict[str, Any], scans: str, code: str) -> dict[str, Any]:
     declared = _declared(name, parameters)
     declared.pop("scheduler", None)  # Where the work is done does not change its result.
-    stamp = declared | {"code": code, "notebook": digest([NOTEBOOKS / f"{name}.ipynb"])}
+    stamp = declared | {"code": code, "notebook": digest(sources(name))}
     return stamp | ({"scans": scans} if "data" in declared else {})
 
 

@@ -10,16 +10,23 @@ from book.builder import summary
 from book.builder.chapters import BOOK, ROOT, Run, contents
 from book.builder.pages import chapter_page, with_note
 from book.builder.runner import ChapterError, digest
-from shface.io.output import write_csv
+from shface.io.output import check_replaceable, write_csv
 
 CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data"]
 ELSEWHERE = {"datasets": ROOT / "data" / "README.md"}
 
 
+def check_tables(runs: list[Run], folder: Path) -> None:
+    """Refuse to overwrite tables that are not a book's, such as those of `shface evaluate`."""
+    for name in ["claims", *(table.name for run in runs for table in run.tables)]:
+        signature = ",".join(CLAIM_COLUMNS).encode()
+        check_replaceable(folder / f"{name}.csv", signature, witness=folder / "claims.csv")
+
+
 def save_tables(runs: list[Run], folder: Path) -> list[Path]:
     """Write every table of the book, and return the files."""
-    frames = {f"{table.name}.csv": table.frame for run in runs for table in run.tables}
-    frames["claims.csv"] = summary.judged(runs)[CLAIM_COLUMNS]
+    frames = {"claims.csv": summary.judged(runs)[CLAIM_COLUMNS]}  # it vouches for the rest
+    frames |= {f"{table.name}.csv": table.frame for run in runs for table in run.tables}
     for name, frame in frames.items():
         write_csv(frame, folder / name)
     return [folder / name for name in frames]

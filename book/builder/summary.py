@@ -108,13 +108,14 @@ def _tally(claims: pd.DataFrame) -> str:
 
 def _verdict_table(claims: pd.DataFrame) -> str:
     rows = [
-        f'<tr><td><a href="{row.chapter}.html#{row.id.lower()}"><b>{row.id}.</b> '
-        f"{escape(row.claim)}</a><small>{badge(row.verdict)} {escape(row.where)}</small></td>"
-        f'<td data-label="Passes if">{escape(row.criterion)}</td>'
-        f'<td data-label="Measured">{escape(row.measured)}<small>{escape(row.data)}</small></td>'
-        "</tr>"
+        (
+            f'<a href="{row.chapter}.html#{row.id.lower()}"><b>{row.id}.</b> '
+            f"{escape(row.claim)}</a><small>{badge(row.verdict)} {escape(row.where)}</small>",
+            escape(row.criterion),
+            f"{escape(row.measured)}<small>{escape(row.data)}</small>",
+        )
         for row in claims.itertuples()
     ]
-    head = "".join(f"<th>{title}</th>" for title in ("Claim and verdict", "Passes if", "Measured"))
-    body = "".join(rows)
-    return f'<table class="verdicts"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    table = pd.DataFrame(rows, columns=["Claim and verdict", "Passes if", "Measured"])
+    html = table.style.hide().to_html(exclude_styles=True)
+    return " ".join(html.replace("<table", '<table class="verdicts"', 1).split())

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from shface.plots import style
 
-DASHES = ("solid", "dash", "dot", "dashdot")
-
 
 def curves(
     along: ArrayLike, series: Mapping[str, ArrayLike], x: str, y: str, **layout: Any
@@ -18,7 +16,8 @@ def curves(
     """One line per series, told apart by colour and by dash."""
     figure = style.figure(x, y, hovermode="x unified", **layout)
     for n, (name, values) in enumerate(series.items()):
-        line = {"color": style.PALETTE[n % len(style.PALETTE)], "dash": DASHES[n % len(DASHES)]}
+        colour, dash = (each[n % len(each)] for each in (style.PALETTE, style.DASHES))
+        line = {"color": colour, "dash": dash}
         figure.add_scatter(x=along, y=values, name=name, mode="lines", line=line)
     return figure
 
@@ -46,7 +45,7 @@ def coefficient_triangle(degrees: NDArray, orders: NDArray, values: NDArray) -> 
         x0=-lmax,
         zmax=0,
         zmin=-7,
-        colorscale=style.SEQUENTIAL,
+        colorscale="Cividis",
         colorbar={"title": {"text": "log₁₀ |c| (cm)", "side": "right"}, "thickness": 12},
         hoverongaps=False,
         hovertemplate="l %{y}, m %{x}: %{z:.1f}<extra></extra>",

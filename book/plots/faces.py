@@ -13,6 +13,7 @@ from PIL import Image, ImageColor
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import rotation_matrix
 from shface.plots import style
+from shface.thesis import Face
 
 CLAY = "#e4d7c6"
 LIGHT = np.array([-0.45, 0.45, 0.77])
@@ -106,24 +107,36 @@ def turntable(
     height: int = 460,
 ) -> go.Figure:
     """Grids of points with the same gaps, to turn by hand. Several get a slider, named `label`."""
-    first = list(surfaces.values())[start]
-    valid = np.isfinite(first[..., 2])
+    valid = np.isfinite(list(surfaces.values())[start][..., 2])
     corners = (np.cumsum(valid) - 1)[grid_triangles(valid)]
-    # Plotly's lighting needs the two triangles of a cell to wind the same way.
-    corners = np.where(corners[:, :1] < corners[:, 1:2], corners, corners[:, ::-1])
-    every = np.concatenate([xyz[valid] for xyz in surfaces.values()])
+    points = {name: xyz[valid] for name, xyz in surfaces.items()}
+    shades = {name: tint[valid] for name, tint in (tints or {}).items()}
+    return solid(points, corners, label, start, shades, eye, height)
+
+
+def solid(
+    surfaces: Mapping[str, NDArray],
+    corners: NDArray,
+    label: str = "",
+    start: int = 0,
+    tints: Mapping[str, NDArray] | None = None,
+    eye: tuple[float, float, float] = (0.9, 0.1, 1.5),
+    height: int = 460,
+) -> go.Figure:
+    """The same for sets of vertices (n, 3) that share their triangles."""
+    every = np.concatenate([*surfaces.values()])
     low, high = every.min(axis=0), every.max(axis=0)
     # Sixteen-bit whole numbers halve the page's size, and the axes are not shown.
     scale = 30_000 / (high - low).max()
 
     def vertices(name: str) -> dict[str, Any]:
-        x, y, z = ((surfaces[name][valid] - low) * scale).astype(np.int16).T
-        tint = {"intensity": tints[name][valid].astype(np.float32)} if tints else {}
+        x, y, z = ((surfaces[name] - low) * scale).astype(np.int16).T
+        tint = {"intensity": tints[name].astype(np.float32)} if tints else {}
         return {"x": x, "y": y, "z": z} | tint
 
     mesh = go.Mesh3d(
         **vertices(list(surfaces)[start]),
-        **dict(zip("ijk", corners.T.astype(np.min_scalar_type(valid.sum())), strict=True)),
+        **dict(zip("ijk", corners.T.astype(np.min_scalar_type(corners.max())), strict=True)),
         color=CLAY,
         colorscale=[style.ORANGE, CLAY, style.SKY],
         cmin=-1,
@@ -159,3 +172,8 @@ def _slider(names: list[str], label: str, start: int) -> dict[str, Any]:
         "len": 0.9,
         "pad": {"b": 8},
     }
+
+
+def portraits(faces: Mapping[str, Face]) -> list[go.Figure]:
+    """Registered faces, each under its title."""
+    return [portrait(face.xyz, title, (0, 10, -20), 90, view(20)) for title, face in faces.items()]

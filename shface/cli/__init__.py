@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pkgutil import resolve_name
 
@@ -21,7 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Unwinding, rather than dying, removes half-written files and stops the workers.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        return _import_command(args.run)(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+            return _import_command(args.run)(args)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -6,6 +6,7 @@ from typing import TextIO
 
 REJECTED, BAD_INPUT = 1, 2
 CLEAR_LINE = "\r\x1b[K"
+PARAMETER = re.compile("`(units|intrinsics|scheduler|jobs|lmax|protocol)s?`")
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
@@ -15,8 +16,8 @@ def say(*fields: object) -> None:
 
 
 def complain(problem: object) -> None:
-    """Print a line about a problem."""
-    _write(f"shface: {problem}", sys.stderr)
+    """Print a line about a problem, with each parameter that it names spelt as its option."""
+    _write(f"shface: {PARAMETER.sub(lambda found: f'--{found[1]}', str(problem))}", sys.stderr)
 
 
 def counted(count: int, one: str, many: str = "") -> str:

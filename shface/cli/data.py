@@ -1,4 +1,4 @@
-"""`shface check`, `landmarks` and `encode`."""
+"""`shface check`, `landmarks`, `encode` and `rebuild`."""
 
 import json
 from argparse import Namespace
@@ -14,12 +14,14 @@ from shface.cli.options import chosen_settings, load_data
 from shface.datasets.dataset import Dataset
 from shface.datasets.files import visible_files
 from shface.errors import InputError, naming
-from shface.experiment.batch import coefficient_values, map_scans
+from shface.experiment.batch import run_tasks
+from shface.experiment.encoding import vector_task
+from shface.facemodel.fitted import find_landmarks
 from shface.io.archive import save_coefficients
 from shface.io.read import files_read, read_scan
+from shface.pipeline import rebuild as rebuilt
 from shface.scan import LANDMARKS
 from shface.settings import Settings
-from shface.thesis.window import find_landmarks
 
 IGNORED_SHOWN = 5
 
@@ -32,6 +34,9 @@ def check(args: Namespace) -> int:
     say(f"{args.data}: {counted(len(dataset), 'scan')} of {people} (layout: {dataset.kind})")
     for scans, count in sorted(Counter(scans_each.values()).items()):
         say(f"  {counted(count, 'person', 'people')} with {counted(scans, 'scan')}")
+    if dataset.has_roles:
+        roles = Counter(role.lower() or "none" for role in dataset.column("role"))
+        say("  roles: " + ", ".join(f"{count:,} {role}" for role, count in roles.items()))
     if dataset.kind != "simulated" and Path(args.data).is_dir():
         _report_ignored(Path(args.data).absolute(), dataset)
     usable, first_with = 0, dict[int, int]()
@@ -82,15 +87,21 @@ def encode(args: Namespace) -> int:
     return BAD_INPUT if failed else 0
 
 
+def rebuild(args: Namespace) -> int:
+    """Write the face that a scan's coefficients describe."""
+    from shface.io.export import save_mesh  # only this command waits for trimesh
+
+    settings = chosen_settings(args)
+    with naming(args.scan):
+        mesh = rebuilt(read_scan(args.scan, args.units, args.intrinsics), settings)
+    save_mesh(mesh, args.out)
+    say(f"{args.out}: rebuilt by the {args.preset} preset at Lmax {settings.lmax}")
+    return 0
+
+
 def _encoded(dataset: Dataset, settings: Settings, args: Namespace) -> Iterator:
-    return map_scans(
-        coefficient_values,
-        dataset.records,
-        settings,
-        jobs=args.jobs,
-        scheduler=getattr(args, "scheduler", None),
-        progress=shows_progress(),
-    )
+    options = args.jobs, getattr(args, "scheduler", None), shows_progress()
+    return (result for (result,) in run_tasks([vector_task(settings)], dataset.records, *options))
 
 
 def _report_ignored(folder: Path, dataset: Dataset) -> None:

@@ -20,6 +20,8 @@ def load_data(args: Namespace, data: str, unlabelled: bool = False) -> Dataset:
             complain(
                 f"warning: left out {counted(len(left), 'file')} of no person: {left[0]}{more}"
             )
+    if dataset.has_roles and args.run.startswith("people"):
+        complain(f"warning: {data}: only evaluate reads the role column; every scan is used here")
     return dataset
 
 

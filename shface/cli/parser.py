@@ -1,6 +1,6 @@
 """The commands and their options. Nothing slow is imported, so `--help` is immediate."""
 
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from textwrap import fill
@@ -36,6 +36,7 @@ def make_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"shface {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_scan_commands(commands)
+    _add_evaluate_command(commands)
     _add_recognition_commands(commands)
     _add_gallery_commands(commands)
     return parser
@@ -86,18 +87,50 @@ def _add_scan_commands(commands: Any) -> None:
 
     add = _command(
         commands,
-        "evaluate:evaluate",
-        "measure identification and verification rates",
-        "evaluate faces --out results --preset thesis --protocol T1 --method sht-euc",
-        *["data", "--preset", "--lmax", *READING, "--jobs", "--scheduler"],
+        "data:rebuild",
+        "save the face that a scan's coefficients describe, in the scan's frame and unit",
+        "rebuild head.ply --preset thesis --lmax 30 --out face.ply",
+        *["scan", "--preset", "--lmax", *READING],
     )
-    add("--out", metavar="DIR", type=Path, required=True, help="the folder for the tables")
+    add("--out", metavar="FILE", type=Path, required=True, help="a .ply, .obj, .stl or .glb")
+
+
+def _add_evaluate_command(commands: Any) -> None:
+    add = _command(
+        commands,
+        "evaluate:evaluate",
+        "measure identification and verification rates, and write a report",
+        "evaluate faces --out results --preset thesis --protocol T1 --method sht-euc",
+        *["data", *READING, "--jobs", "--scheduler"],
+    )
+    add("--out", metavar="DIR", type=Path, required=True, help="the folder for the results")
+    add(
+        "--preset",
+        action="append",
+        choices=PRESETS,
+        help="may be repeated (default: tuned, or that of the methods named)",
+    )
+    add(
+        "--lmax",
+        action="append",
+        metavar="N",
+        type=int,
+        help="highest degree; may be repeated (default: the preset's)",
+    )
+    add(
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="also give the scores for each value of a manifest's column; may be repeated",
+    )
     add(
         "--protocol",
         action="append",
         type=str.upper,
         choices=PROTOCOLS,
-        help="Tn enrols n scans per person; may be repeated (default: all that the data allows)",
+        help="Tn enrols n scans per person; may be repeated (default: all that the data allows, "
+        "or the split in a manifest's role column)",
     )
     add(
         "--method",
@@ -172,6 +205,7 @@ def _command(commands: Any, run: str, summary: str, example: str, *shared: str) 
     name = example.removeprefix("gallery ").split()[0]
     parser = _subparser(commands, name, summary, example)
     parser.set_defaults(run=run)
+    parser.register("action", None, _Once)
     for option in shared:
         parser.add_argument(option, **SHARED[option])
     return parser.add_argument
@@ -185,6 +219,15 @@ def _subparser(commands: Any, name: str, summary: str, example: str) -> Argument
         epilog=f"example:\n  shface {example}",
         formatter_class=RawDescriptionHelpFormatter,
     )
+
+
+class _Once(Action):
+    """An option that takes one value. argparse would let a second silently replace the first."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, option: str | None = None) -> None:
+        if vars(args).setdefault("given", {}).setdefault(self.dest, value) != value:
+            parser.error(f"{option} is given twice, and this command takes one")
+        setattr(args, self.dest, value)
 
 
 def _at_least(least: int) -> Callable[[str], int]:

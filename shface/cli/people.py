@@ -21,7 +21,12 @@ def enroll(args: Namespace) -> int:
     if format_of(args.gallery) and not args.gallery.exists():
         raise InputError(f"{args.gallery}: is named like a scan; name the gallery first")
     if args.name is None:
-        records = [record for data in args.sources for record in load_data(args, data).records]
+        records = [r for data in args.sources for r in load_data(args, data, True).records]
+        if nameless := next((record for record in records if not record.subject), None):
+            raise InputError(
+                f"{nameless.path}: nothing says whose scan this is; give --name, or make a "
+                "subfolder per person or a manifest"
+            )
     else:
         records = _of_one_person([record for _, record in _scans(args)], check_name(args.name))
     tally = Counter[str]()

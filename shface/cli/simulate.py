@@ -13,7 +13,7 @@ from shface.datasets.simulated import cohort
 from shface.errors import InputError
 from shface.experiment.batch import map_scans
 from shface.io.frgc import to_abs_gz
-from shface.io.output import replacing
+from shface.io.output import check_folder, check_replaceable, replacing
 from shface.scan import Scan
 
 MANIFEST = "manifest.csv"
@@ -30,7 +30,7 @@ def simulate(args: Namespace) -> int:
     manifest = io.StringIO()
     table = csv.writer(manifest, lineterminator="\n")
     table.writerow(["path", "subject", *([] if args.no_landmarks else pixel_columns)])
-    files = map_scans(_as_file, records, jobs=args.jobs, cache=False, progress=shows_progress())
+    files = map_scans(_as_file, records, jobs=args.jobs, progress=shows_progress())
     for record, name, result in zip(records, names, files, strict=True):
         if isinstance(result, InputError):
             raise result
@@ -51,22 +51,22 @@ def _as_file(scan: Scan) -> tuple[bytes, list[str]]:
 def _write(folder: Path, name: str, content: bytes) -> None:
     with replacing(folder / name) as file, (folder / RECEIPT).open("a") as receipt:
         file.write(content)
-        print(name, xxh3_128_hexdigest(content), file=receipt)
+        receipt.write(_line(name, content))
+
+
+def _line(name: str, content: bytes) -> str:
+    return f"{name} {xxh3_128_hexdigest(content)}\n"
 
 
 def _clear_earlier_run(folder: Path, names: list[str]) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file; name a folder for the scans")
+    check_folder(folder)
     receipt = folder / RECEIPT
-    lines = receipt.read_text().splitlines() if receipt.exists() else []
-    hashes = dict(line.partition(" ")[::2] for line in lines)
-    earlier = {
-        file
-        for file in folder.glob("*")
-        if file.name in hashes and xxh3_128_hexdigest(file.read_bytes()) == hashes[file.name]
-    }
-    for file in (folder / name for name in names):
-        if file.exists() and file not in earlier:
-            raise InputError(f"{file}: is not as a simulation left it; choose another folder")
+    listed = set(receipt.read_text().splitlines(keepends=True) if receipt.exists() else [])
+    earlier, known = [], {*names, *(line.partition(" ")[0] for line in listed)}
+    for file in (file for file in folder.glob("*") if file.name in known):
+        line = _line(file.name, file.read_bytes())
+        if file.name in names:
+            check_replaceable(file, line.encode(), witness=receipt)
+        earlier += [file] * (line in listed)
     for file in [*earlier, receipt]:
         file.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from xxhash import xxh3_128
 
 from shface.datasets.dataset import Record
 from shface.errors import InputError, naming
+from shface.io import FORMATS
 from shface.io.limits import check_file
 from shface.io.read import ReadOptions, files_read, format_of, read_scan, reading
 from shface.scan import Scan
@@ -35,9 +36,7 @@ class FileRecord(Record):
         if self.landmarks is None:
             return scan
         with naming(self.path):
-            if len(self.landmarks[0]) == 2 and format_of(Path(self.path)) in ("mesh", "cloud"):
-                raise InputError("a mesh or cloud has no pixels; give its landmarks a _z, or none")
-            return Scan(scan.xyz, self.landmarks)
+            return Scan(scan.xyz, self.landmarks, scan.triangles, scan.units)
 
     def digest(self) -> str:
         """A hash of the content, and of all else that decides how it is read."""
@@ -83,7 +82,7 @@ def scan_files(folder: Path) -> list[Path]:
         if file not in pictures or near_scans.isdisjoint(["", subfolder(folder, file)])
     ]
     if not files:
-        raise InputError(f"{folder}: no scans were found; `shface check --help` lists the formats")
+        raise InputError(f"{folder}: no scans were found; the formats are {', '.join(FORMATS)}")
     return files
 
 

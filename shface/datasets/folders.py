@@ -66,7 +66,7 @@ def _folder_per_person(folder: Path, files: list[Path]) -> Labelled:
     if len(people) == 1 and len({file.parent for _, file in labelled}) > 1:
         raise InputError(
             f"{folder}: its only subfolder, {people.pop()}, has subfolders of its own; if those "
-            "are people give that folder, and if it is one person use a manifest or --name"
+            "are people give that folder, and if it is one person use a manifest"
         )
     return labelled
 

@@ -1,12 +1,12 @@
 """From the name of a data set to its records."""
 
+import warnings
 from os import PathLike
 from pathlib import Path
 
 from shface.datasets.dataset import Dataset
 from shface.datasets.files import FileRecord, scan_files
 from shface.datasets.folders import label
-from shface.datasets.manifest import read_manifest
 from shface.errors import InputError
 from shface.io.read import ReadOptions, format_of, reading
 
@@ -39,6 +39,8 @@ def load(
     if people is not None and people < 1:
         raise InputError(f"people must be at least 1; got {people}")
     if data == "simulated":
+        if (units, intrinsics) not in (("auto", None), ("mm", None)):
+            raise InputError("simulated scans are points in mm; leave out `units` and `intrinsics`")
         from shface.datasets.simulated import cohort
 
         return cohort(seed=seed) if people is None else cohort(people, seed)
@@ -46,6 +48,8 @@ def load(
         raise InputError("the data set's name is empty; give a folder, a manifest or `simulated`")
     with reading(data):
         dataset = _from_disk(Path(data).expanduser(), ReadOptions(units, intrinsics), unlabelled)
+    if intrinsics and not any(format_of(Path(r.path)) == "depth" for r in dataset.records):
+        warnings.warn(f"{data}: has no depth image, so `intrinsics` is not used", stacklevel=2)
     return dataset if people is None else dataset.first_people(people)
 
 
@@ -60,11 +64,12 @@ def _from_disk(path: Path, options: ReadOptions, unlabelled: bool) -> Dataset:
     elif format_of(path):
         kind, labelled, files = "folders", [], [path]
     else:
+        from shface.datasets.manifest import read_manifest  # one scan need not wait for Babel
+
         return Dataset("manifest", tuple(read_manifest(path, options)))
     if not (labelled or unlabelled):
         raise InputError(
-            "nothing says whose scans these are; make a subfolder per person or a manifest, "
-            "or enrol them with --name"
+            "nothing says whose scans these are; make a subfolder per person, or a manifest"
         )
     pairs = labelled or [("", file) for file in files]
     return Dataset(kind, tuple(FileRecord(str(file), person, options) for person, file in pairs))

@@ -3,12 +3,16 @@
 import csv
 import io
 import os
-import re
 import unicodedata
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
+from math import isfinite
 from pathlib import Path
 
+from babel.numbers import NumberFormatError, get_group_symbol, parse_decimal
+
+from shface.datasets.dataset import column_name
 from shface.datasets.files import FileRecord
 from shface.errors import InputError, naming
 from shface.io.read import ReadOptions, reading
@@ -16,7 +20,9 @@ from shface.io.text import read_text
 from shface.scan import LANDMARKS
 
 LANDMARK_COLUMNS = [[f"{point}_{axis}" for axis in "xyz"] for point in LANDMARKS]
-COLUMNS = {"path", "subject", "order"}.union(*LANDMARK_COLUMNS)
+SCAN_COLUMNS = {"path", "subject"}.union(*LANDMARK_COLUMNS)
+# Both write thousands with their own mark, as in 1,380.5 and 1.380,5, or with any of these.
+LOCALES, OTHER_GROUPING = ("en", "de"), " '’"
 NO_NUMBER = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 LINES_ABOVE_HEADER = 50
 
@@ -33,7 +39,8 @@ def read_manifest(path: Path, options: ReadOptions) -> list[FileRecord]:
                         raise InputError(f"the {column} is missing; fill it in or delete the row")
                 subject = unicodedata.normalize("NFC", " ".join(row["subject"].split()))
                 file, landmarks = _locate(path.parent, row["path"]), _landmarks(row, delimiter)
-                records.append(FileRecord(file, subject, options, landmarks))
+                others = {key: cell for key, cell in row.items() if key and key not in SCAN_COLUMNS}
+                records.append(FileRecord(file, subject, options, landmarks, columns=others))
                 orders.append(_number(row, "order", grouping=",."))
         if not records:
             raise InputError("there are no rows below the header; list a scan on each")
@@ -77,18 +84,26 @@ def _header(lines: io.StringIO) -> tuple[int, str, list[str]]:
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line[:2000], ",;\t|").delimiter
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            header = ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
+            header = [column_name(cell) for cell in cells]
             if "path" in header and "subject" in header:
                 _check_columns(header)
-                return number, delimiter, header
+                return number, delimiter, [_numbered(header, at) for at in range(len(header))]
     raise InputError(
         "no header row names the columns path and subject; give a manifest saved as CSV, "
         "a folder of scans, or `simulated`"
     )
 
 
+def _numbered(header: list[str], at: int) -> str:
+    """A second column of notes becomes `notes_2`."""
+    earlier = header[:at].count(header[at])
+    return f"{header[at]}_{earlier + 1}" if header[at] and earlier else header[at]
+
+
 def _check_columns(header: list[str]) -> None:
-    if twice := [name for name in header if name in COLUMNS and header.count(name) > 1]:
+    if twice := [
+        name for name in sorted({*SCAN_COLUMNS, "order", "role"}) if header.count(name) > 1
+    ]:
         raise InputError(f"two columns are named {twice[0]}; rename or delete one")
     wanted = [name for point in _landmark_columns(header) for name in point]
     missing = [name for name in wanted if name not in header]
@@ -124,11 +139,20 @@ def _number(row: dict[str, str], column: str, grouping: str) -> float | None:
     cell = row.get(column, "")
     if cell.lower() in NO_NUMBER:
         return None
-    text = cell.replace("\N{MINUS SIGN}", "-")
-    if (thousands := re.fullmatch(r"-?[1-9]\d{0,2}([.,])\d{3}", text)) and thousands[1] in grouping:
+    readings = _readings(unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-"))
+    if len(readings) > 1 and any(mark in cell for mark in grouping):
         raise InputError(f"{column} {cell!r} could mean thousands or decimals; write it plainly")
-    if grouped := re.fullmatch(r"-?\d{1,3}([.,'\s])\d{3}(?!\1)[.,]\d+", text):
-        text = text.replace(grouped[1], "")
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+    if not readings:
         raise InputError(f"{column} must be a plain number; got {cell!r}")
-    return float(text.replace(",", "."))
+    return min(readings, key=abs)
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str) -> set[float]:
+    """Each value that the text has in some country."""
+    values = set()
+    for locale in LOCALES:
+        spelt = text.translate(dict.fromkeys(map(ord, OTHER_GROUPING), get_group_symbol(locale)))
+        with suppress(NumberFormatError, ArithmeticError, ValueError):
+            values.add(float(parse_decimal(spelt, locale, strict=True)))
+    return set(filter(isfinite, values))

@@ -59,9 +59,12 @@ class SimulatedRecord(Record):
     condition: str
     clicked: bool
 
+    @property
+    def source(self) -> str:
+        return f"{self.model_digest}{self.seed, self.person, self.sitting, self.condition}"
+
     def digest(self) -> str:
-        sitting = (self.seed, self.person, self.sitting, self.condition, self.clicked)
-        return f"{self.model_digest}{sitting}"
+        return f"{self.source}{self.clicked}"
 
     def load(self) -> Scan:
         model, rng = load_model(self.model), self._rng("scanner")

@@ -7,3 +7,5 @@ count against the method.
 
 # Gallery scans per person.
 PROTOCOLS = {"T1": 1, "T2": 2, "T3": 3, "T4": 4}
+# The name of the protocol that a manifest's `role` column sets.
+ROLES = "roles"

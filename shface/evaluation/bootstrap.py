@@ -1,15 +1,16 @@
 """95% intervals that resample people, as the probes of one person succeed or fail together."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-RESAMPLES = 2000
+RESAMPLES, ENDS = 2000, (0.025, 0.975)
 
 
 class Estimate(NamedTuple):
-    """A mean over probes, and its 95% interval."""
+    """A measured value, and its 95% interval."""
 
     value: float
     low: float
@@ -19,15 +20,21 @@ class Estimate(NamedTuple):
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
+@lru_cache(maxsize=2)
+def resamples(people: int) -> NDArray:
+    """How often each person (columns) is drawn in each resample. Always the same draws."""
+    chances = np.full(people, 1 / people)
+    return np.random.default_rng(0).multinomial(people, chances, RESAMPLES).astype(float)
+
+
 def estimates(outcomes: ArrayLike, mates: NDArray) -> list[Estimate]:
-    """The mean of each column of `outcomes`, which has a row per probe. Always the same draws."""
+    """The mean of each column of `outcomes`, which has a row per probe."""
     people, person, probes = np.unique(mates, return_inverse=True, return_counts=True)
     outcomes = np.asarray(outcomes, float).reshape(len(mates), -1)
     totals = np.zeros((len(people), outcomes.shape[1]))
     np.add.at(totals, person, outcomes)
-    chances = np.full(len(people), 1 / len(people))
-    draws = np.random.default_rng(0).multinomial(len(people), chances, RESAMPLES)
-    low, high = np.quantile(draws @ totals / (draws @ probes)[:, None], [0.025, 0.975], axis=0)
+    draws = resamples(len(people))
+    low, high = np.quantile(draws @ totals / (draws @ probes)[:, None], ENDS, axis=0)
     return [Estimate(*row) for row in np.c_[outcomes.mean(axis=0), low, high].tolist()]
 
 

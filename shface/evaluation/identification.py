@@ -21,14 +21,6 @@ def found_by_rank(scores: NDArray, mates: NDArray) -> NDArray:
     return ranks(scores, mates)[:, None] <= TOP_RANKS
 
 
-def confusions(scores: NDArray, mates: NDArray) -> NDArray:
-    """How often each person's probes (rows) are taken for each person (columns).
-
-    A missed probe goes to its best rival. Probes that could not be scored are left out.
-    """
-    rank = ranks(scores, mates)
-    rivals = np.where(np.arange(scores.shape[1]) == mates[:, None], -np.inf, scores)
-    named = np.where(rank == 1, mates, rivals.argmax(axis=1))
-    counts = np.zeros((scores.shape[1],) * 2, int)
-    np.add.at(counts, (mates, named), np.isfinite(rank))
-    return counts
+def rivals(scores: NDArray, mates: NDArray) -> NDArray:
+    """The column of each probe's best candidate other than its own person."""
+    return np.where(np.arange(scores.shape[1]) == mates[:, None], -np.inf, scores).argmax(axis=1)

@@ -1,13 +1,13 @@
-"""The thesis's protocols: in Tn, a person's first n scans are enrolled and the rest are probes."""
+"""Which scans are enrolled, and which are probes: by the thesis's protocols, or by their roles."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.errors import InputError
+from shface.errors import InputError, choose
 from shface.evaluation import PROTOCOLS
 
 
@@ -16,7 +16,8 @@ class Split:
     """Who takes part in a protocol, and with which scans.
 
     `gallery` and `probes` are positions in the data set. `owners` and `mates` give the position
-    in `people` of the person in each gallery scan and in each probe.
+    in `people` of the person in each gallery scan and in each probe. `strangers` are the probes
+    of people who are not enrolled, and are not among `probes`.
     """
 
     people: list[str]
@@ -24,6 +25,7 @@ class Split:
     owners: NDArray
     probes: NDArray
     mates: NDArray
+    strangers: NDArray = field(default_factory=lambda: np.empty(0, int))
 
 
 def supported(subjects: Sequence[str]) -> list[str]:
@@ -33,10 +35,11 @@ def supported(subjects: Sequence[str]) -> list[str]:
 
 
 def split(subjects: Sequence[str], protocol: str) -> Split:
-    """Divide scans, given as their subjects in order of acquisition, by one protocol."""
-    if protocol not in PROTOCOLS:
-        raise InputError(f"protocol must be one of {', '.join(PROTOCOLS)}; got {protocol!r}")
-    enrolled = PROTOCOLS[protocol]
+    """Divide scans, given as their subjects in order of acquisition, by one protocol.
+
+    In Tn, a person's first n scans are enrolled and the rest are probes.
+    """
+    enrolled = choose(PROTOCOLS, protocol, "protocol")
     scans: dict[str, list[int]] = {}
     for position, subject in enumerate(subjects):
         scans.setdefault(subject, []).append(position)
@@ -50,3 +53,18 @@ def split(subjects: Sequence[str], protocol: str) -> Split:
     gallery = [(at, n) for n, person in enumerate(people) for at in scans[person][:enrolled]]
     probes = [(at, n) for n, person in enumerate(people) for at in scans[person][enrolled:]]
     return Split(people, *np.transpose(gallery), *np.transpose(probes))
+
+
+def split_by_role(subjects: Sequence[str], is_gallery: Sequence[bool]) -> Split:
+    """Enrol the scans that are marked so. Anyone with no probe stays in as a distractor."""
+    gallery, others = np.flatnonzero(is_gallery), np.flatnonzero(np.logical_not(is_gallery))
+    people = list(dict.fromkeys(subjects[at] for at in gallery.tolist()))
+    numbers = {person: number for number, person in enumerate(people)}
+    who = np.array([numbers.get(subject, -1) for subject in subjects])
+    probes, strangers = others[who[others] >= 0], others[who[others] < 0]
+    if len(people) < 2 or not len(probes):
+        raise InputError(
+            f"the roles enrol {len(people)} people, who have {len(probes)} probes; mark gallery "
+            "scans of two people or more, and a probe of at least one of them"
+        )
+    return Split(people, gallery, who[gallery], probes, who[probes], strangers)

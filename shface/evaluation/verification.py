@@ -5,6 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shface.evaluation.bootstrap import resamples
+from shface.evaluation.identification import ranks
+
+# Past this many genuine scores, an interval is read from a sample of them as thresholds.
+MOST_THRESHOLDS = 400
+
 
 class Roc(NamedTuple):
     """The corners of a ROC curve, from the strictest threshold to the laxest.
@@ -25,6 +31,10 @@ class Roc(NamedTuple):
         return float(self.vr[self.far <= far].max(initial=0))
 
 
+# Then nothing shows that any impostor would be stopped.
+NOTHING_COMPARED = Roc(np.ones(1), np.zeros(1))
+
+
 def genuine_and_impostor(scores: NDArray, mates: NDArray) -> tuple[NDArray, NDArray]:
     """Pool a score matrix. A comparison never made is a genuine claim lost, not a fraud stopped."""
     own = np.arange(scores.shape[1]) == mates[:, None]
@@ -34,16 +44,49 @@ def genuine_and_impostor(scores: NDArray, mates: NDArray) -> tuple[NDArray, NDAr
 def roc(genuine: NDArray, impostor: NDArray) -> Roc:
     """Sweep the threshold. A NaN is always rejected if genuine, and always accepted if not."""
     if not len(impostor):
-        # Nothing was compared, so nothing shows that any impostor would be stopped.
-        return Roc(np.ones(1), np.zeros(1))
-    scored = np.sort(genuine[genuine > -np.inf])
-    thresholds = np.unique(scored)[::-1]
+        return NOTHING_COMPARED
+    false, true = _accepted(genuine, impostor, np.unique(genuine[genuine > -np.inf])[::-1])
+    return Roc(false / len(impostor), true / len(genuine))
 
-    def accepted(ordered: NDArray) -> NDArray:
+
+def open_set_roc(scores: NDArray, mates: NDArray, stranger_scores: NDArray) -> Roc:
+    """As `far`, the share of strangers given a name; as `vr`, that of probes given their own."""
+    own = np.where(ranks(scores, mates) == 1, scores[np.arange(len(mates)), mates], -np.inf)
+    best = stranger_scores.max(axis=1)
+    return roc(own, best[best != -np.inf])
+
+
+def resampled_rocs(scores: NDArray, mates: NDArray) -> list[Roc]:
+    """The ROC of each resample of the people who have probes, for intervals."""
+    own = scores[np.arange(len(mates)), mates]
+    thresholds = np.unique(own[own > -np.inf])
+    if len(thresholds) > MOST_THRESHOLDS:
+        # Closest together among the lowest genuine scores, where a small EER lies.
+        places = np.linspace(0, 1, MOST_THRESHOLDS) ** 2 * (len(thresholds) - 1)
+        thresholds = np.unique(thresholds[places.round().astype(int)])
+    people, probes = np.unique(mates, return_counts=True)
+    claims = (genuine_and_impostor(scores[mates == n], mates[mates == n]) for n in people)
+    counts = np.array([_accepted(*each, thresholds[::-1]) for each in claims], float)
+    draws = resamples(len(people))
+    return [
+        Roc(false / false[-1], true / total) if false[-1] else NOTHING_COMPARED
+        for false, true, total in zip(
+            draws @ counts[:, 0], draws @ counts[:, 1], draws @ probes, strict=True
+        )
+    ]
+
+
+def _accepted(genuine: NDArray, impostor: NDArray, thresholds: NDArray) -> tuple[NDArray, NDArray]:
+    """The numbers of false and of true accepts, at each corner of the curve."""
+
+    def passing(scores: NDArray) -> NDArray:
         """How many scores are over each threshold, then how many reach it. NaN sorts highest."""
+        ordered = np.sort(scores)
         below = [np.searchsorted(ordered, thresholds, side) for side in ("right", "left")]
         return len(ordered) - np.column_stack(below).ravel()
 
-    false_accepts = np.r_[np.isnan(impostor).sum(), accepted(np.sort(impostor)), len(impostor)]
-    true_accepts = np.r_[0, accepted(scored), len(scored)]
-    return Roc(false_accepts / len(impostor), true_accepts / len(genuine))
+    scored = genuine[genuine > -np.inf]
+    return (
+        np.concatenate([[np.isnan(impostor).sum()], passing(impostor), [len(impostor)]]),
+        np.concatenate([[0], passing(scored), [len(scored)]]),
+    )

@@ -1,7 +1,7 @@
-"""Spherical coordinates, and the chart on which the template describes faces.
+"""The chart on which the template describes faces.
 
-The pole is the crown (+y), and the face (+z) is at longitude 90 degrees. The chart is an even
-grid over the front half of a sphere centred behind the nose; a face is a radius in each cell.
+It is an even grid over the front half of a sphere centred behind the nose, with its pole at the
+crown. A face is a radius in each cell.
 """
 
 from functools import cache
@@ -10,6 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from shface.geometry.spherical import directions, spherical
+
 SIZE = 96
 STEP_RAD = np.pi / SIZE
 ANGLES_RAD = (np.arange(SIZE) + 0.5) * STEP_RAD
@@ -17,32 +19,7 @@ ANGLES_RAD = (np.arange(SIZE) + 0.5) * STEP_RAD
 CENTRE_MM = np.array([0.0, 10.0, -90.0])
 
 
-def directions(theta: NDArray, phi: NDArray) -> NDArray:
-    """Unit vectors for each pair of a colatitude and a longitude."""
-    theta, phi = np.meshgrid(theta, phi, indexing="ij")
-    ring = np.sin(theta)
-    return np.stack([-ring * np.cos(phi), np.cos(theta), ring * np.sin(phi)], axis=-1)
-
-
 DIRECTIONS = directions(ANGLES_RAD, ANGLES_RAD)
-
-
-@njit(cache=True, nogil=True)
-def spherical(points: NDArray, centre: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Radius, colatitude and longitude of points (n, 3) about a centre.
-
-    Longitude is -1 for a point that is missing, or not in front of the centre.
-    """
-    count = len(points)
-    radius, theta, phi = np.zeros(count), np.zeros(count), np.full(count, -1.0)
-    for i in range(count):
-        x, y, z = points[i, 0] - centre[0], points[i, 1] - centre[1], points[i, 2] - centre[2]
-        ring_squared = x * x + z * z
-        if z > 1e-6 and np.isfinite(ring_squared + y):
-            radius[i] = np.sqrt(ring_squared + y * y)
-            theta[i] = np.pi / 2 - np.arctan(y / np.sqrt(ring_squared))
-            phi[i] = np.pi / 2 + np.arctan(x / z)
-    return radius, theta, phi
 
 
 @njit(cache=True, nogil=True)
@@ -135,9 +112,3 @@ def relief(radius_mm: NDArray, weights: NDArray) -> NDArray:
     for _ in range(2):
         radius_mm = radius_mm - local_mean(radius_mm, weights, 6)
     return local_mean(radius_mm, weights, 0.8)
-
-
-def smoothstep(x: NDArray) -> NDArray:
-    """Rises from 0 to 1 as x does, with no slope at either end."""
-    x = np.clip(x, 0, 1)
-    return x * x * (3 - 2 * x)

@@ -12,7 +12,7 @@ from shface.errors import InputError
 from shface.facemodel import chart
 from shface.facemodel.fit import Fit, agreement, improve_fit
 from shface.facemodel.guess import guesses
-from shface.facemodel.template import FACE_MIDDLE_MM, Template, builtin_template
+from shface.facemodel.template import FACE_MIDDLE_MM, Template
 from shface.geometry.cloud import off_quadric_mm, thin
 from shface.settings import MM_PER_UNIT, candidate_units
 
@@ -20,6 +20,8 @@ MAX_SEARCH_POINTS = 500_000
 SCENE_SIZE_MM = (70, 15_000)
 FINE_CELL_MM, COARSE_CELL_MM = 3.0, 7.0
 FACE_REACH_MM, ROUGH_MODES = 105.0, 20
+# At each step of a fit, points much further than this from the surface are discounted.
+ROUGH_SCALES_MM, FINE_SCALES_MM = (3, 2.5, 2), (3, 2, 2, 1.5, 1.5)
 # The flattest faces have about this share of the average face's relief.
 FLATTEST_RELIEF = 0.75
 # Even a face in half profile fits over this share of the template.
@@ -44,17 +46,8 @@ class Pose(Fit):
         return (points_mm - self.shift_mm) @ self.rotation / self.mm_per_unit
 
 
-def valid_points(points: NDArray) -> NDArray:
-    """The rows of (n, 3) that were measured. Depth cameras mark a gap as (0, 0, 0)."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        size = np.abs(points) @ np.ones(3, points.dtype)
-    return points.compress((size > 0) & (size < 1e9), axis=0).astype(float, copy=False)
-
-
-def find_face(points: NDArray, units: str = "auto", template: Template | None = None) -> Pose:
-    """The pose of the face among points of shape (n, 3); `InputError` if there is none."""
-    template = template or builtin_template()
-    points = valid_points(points)
+def find_face(points: NDArray, units: str, template: Template) -> Pose:
+    """The pose of the face among `valid_points`; `InputError` if there is none."""
     if not len(points):
         raise InputError("the scan is empty: it has no valid points")
     if len(points) > MAX_SEARCH_POINTS:
@@ -66,14 +59,23 @@ def find_face(points: NDArray, units: str = "auto", template: Template | None = 
         if SCENE_SIZE_MM[0] < size * scale < SCENE_SIZE_MM[1]:
             cloud = thin(points * scale, FINE_CELL_MM)
             if fit := _search(cloud, template):
-                marks = template.landmarks_mm + np.tensordot(
-                    fit.weights, template.landmark_modes_mm, 1
-                )
-                return Pose(fit.rotation, fit.shift_mm, fit.weights, scale, marks)
+                return _pose(fit, scale, template)
     raise InputError(
         f"no face found in {' or '.join(candidate_units(units))} (the scan is {size:.3g} across); "
-        "scan a face from the front, or name the file's unit with --units"
+        "scan a face from the front, or name its unit with `units`"
     )
+
+
+def refit(points: NDArray, pose: Pose, template: Template) -> Pose:
+    """A pose that is known already, fitted to other points of the same face."""
+    near = _around(thin(points * pose.mm_per_unit, FINE_CELL_MM), pose)
+    fit = improve_fit(near, pose, template, FINE_CELL_MM**2, FINE_SCALES_MM[-2:])
+    return _pose(fit, pose.mm_per_unit, template)
+
+
+def _pose(fit: Fit, mm_per_unit: float, template: Template) -> Pose:
+    marks = template.landmarks_mm + np.tensordot(fit.weights, template.landmark_modes_mm, 1)
+    return Pose(fit.rotation, fit.shift_mm, fit.weights, mm_per_unit, marks)
 
 
 def _search(cloud: NDArray, template: Template) -> Fit | None:
@@ -81,7 +83,9 @@ def _search(cloud: NDArray, template: Template) -> Fit | None:
     best, best_likeness = None, -np.inf
     for guess in guesses(coarse, template):
         start = guess.with_modes(ROUGH_MODES)
-        fit = improve_fit(_around(coarse, start), start, template, COARSE_CELL_MM**2, (3, 2.5, 2))
+        fit = improve_fit(
+            _around(coarse, start), start, template, COARSE_CELL_MM**2, ROUGH_SCALES_MM
+        )
         if (likeness := _likeness(_around(cloud, fit), fit, template)) > best_likeness:
             best, best_likeness = fit, likeness
         if best_likeness > CLEAR_LIKENESS:
@@ -89,10 +93,10 @@ def _search(cloud: NDArray, template: Template) -> Fit | None:
     if best is None:
         return None
     near, start = _around(cloud, best), best.with_modes(len(template.modes_mm))
-    fit = improve_fit(near, start, template, FINE_CELL_MM**2, (3, 2, 2, 1.5, 1.5))
+    fit = improve_fit(near, start, template, FINE_CELL_MM**2, FINE_SCALES_MM)
     if _likeness(near, fit, template) <= LEAST_LIKENESS:
         return None
-    # The template can bend far enough to wrap a small egg.
+    # The template bends enough to fit a small ball or egg, which must not pass for a face.
     return fit if off_quadric_mm(near) > SMOOTHEST_FACE_MM else None
 
 

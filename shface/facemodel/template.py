@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.facemodel import chart
+from shface.geometry.grids import smoothstep
 
 ASSETS = Path(__file__).parents[1] / "assets"
 # From the nose tip.
@@ -19,7 +20,7 @@ FACE_MIDDLE_MM = np.array([0, 10, -12])
 def core_window(radius_mm: NDArray) -> NDArray:
     """Weights on the nose, eyes and cheeks of a chart: hair and the jaw stay outside."""
     reach_mm = np.linalg.norm(chart.points_mm(radius_mm) - [0, 18, -12], axis=-1)
-    return chart.smoothstep((80 - reach_mm) / 45)
+    return smoothstep((80 - reach_mm) / 45)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Template(Arrays):
     def below_hair(self) -> NDArray:
         """The window, faded on the upper forehead, where a fringe would tilt the fit."""
         height_mm = chart.points_mm(self.radius_mm)[..., 1]
-        return self.window * (1 - 0.9 * chart.smoothstep((height_mm - 50) / 30))
+        return self.window * (1 - 0.9 * smoothstep((height_mm - 50) / 30))
 
     @cached_property
     def relief_mm(self) -> NDArray:

@@ -1,6 +1,5 @@
 """How a gallery's faces were encoded, and the proof that they still are."""
 
-import dataclasses
 import hashlib
 import io
 import json
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from shface import __version__
 from shface.errors import InputError
+from shface.facemodel.fitted import fitted
 from shface.facemodel.template import Template, builtin_template
 from shface.matching.metric import Metric, builtin_metric
 from shface.pipeline import encode
@@ -33,8 +33,9 @@ class Sample(NamedTuple):
 
 def sample(scan: Scan, settings: Settings, template: Template) -> Sample:
     """Encode a scan for a gallery."""
-    points = np.nan_to_num(scan.xyz.astype("<f4", order="C"), copy=False, nan=np.inf)
-    coefficients = encode(scan, settings, template).values.astype("<f4")
+    face = fitted(scan, settings.units, template)
+    points = np.nan_to_num(face.view.xyz.astype("<f4", order="C"), copy=False, nan=np.inf)
+    coefficients = encode(face, settings).values.astype("<f4")
     return Sample(coefficients, hashlib.sha256(points.data).hexdigest())
 
 
@@ -92,7 +93,7 @@ def new_parts() -> dict[str, bytes]:
     np.savez_compressed(witness, xyz=xyz, embedding=encoding._embed_scan(Scan(xyz)))
     return {
         "release": __version__.encode(),
-        "settings": json.dumps(dataclasses.asdict(encoding.settings)).encode(),
+        "settings": json.dumps(encoding.settings.to_dict()).encode(),
         "template": encoding.template.to_bytes(),
         "metric": encoding.metric.to_bytes(),
         "witness": witness.getvalue(),

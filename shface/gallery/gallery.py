@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from shface.datasets.dataset import Record
 from shface.errors import InputError, naming
@@ -20,6 +20,7 @@ from shface.io.archive import save_coefficients
 from shface.matching.metric import Roster
 from shface.scan import Scan
 from shface.settings import DEFAULT_FAR
+from shface.sphere.coefficients import Coefficients
 
 CANDIDATES = 5
 LONGEST_NAME = 200
@@ -130,10 +131,12 @@ class Gallery:
         for found in self._samples(records, units, jobs, progress):
             yield found if isinstance(found, InputError) else self.search(found.coefficients, far)
 
-    def search(self, coefficients: NDArray, far: float = DEFAULT_FAR) -> Identification:
+    def search(self, coefficients: ArrayLike, far: float = DEFAULT_FAR) -> Identification:
         """`identify` for coefficients in this gallery's own encoding, as `export` saves them."""
         names, roster, threshold = self._prepared(far)
-        return _decide(names, self._scores(roster, coefficients), threshold)
+        return _decide(
+            names, self._scores(roster, Coefficients(np.asarray(coefficients)).values), threshold
+        )
 
     def verify(
         self, scan: Scan | Record, name: str, far: float = DEFAULT_FAR, units: str = "auto"
@@ -198,7 +201,7 @@ class Gallery:
                 return iter([error])
         from shface.experiment.batch import map_scans
 
-        return map_scans(sample, records, *arguments, jobs=jobs, cache=False, progress=progress)
+        return map_scans(sample, records, *arguments, jobs=jobs, progress=progress)
 
     def _add(self, found: Sample, name: str) -> bool:
         embedding = self._encoding.embed(found.coefficients)
@@ -234,7 +237,7 @@ class Gallery:
             if loaded is None or loaded[0] != revision:
                 rows = db.execute("SELECT name, embedding FROM scans").fetchall()
                 if not rows:
-                    raise InputError("nobody is enrolled; run `shface enroll` first")
+                    raise InputError("nobody is enrolled; enrol someone first")
                 if len({len(embedding) for _, embedding in rows}) > 1:
                     raise InputError(DAMAGED)
                 names: dict[str, int] = {}
@@ -271,4 +274,4 @@ def _parts(db: sqlite3.Connection) -> dict[str, bytes]:
 
 
 def _unknown(name: str) -> str:
-    return f"nobody named {name!r} is enrolled; `shface gallery list` shows who is"
+    return f"nobody named {name!r} is enrolled; list the gallery's people to see who is"

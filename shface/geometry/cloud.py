@@ -5,6 +5,13 @@ from numba import njit
 from numpy.typing import NDArray
 
 
+def valid_points(points: NDArray) -> NDArray:
+    """The rows of (n, 3) that were measured. Depth cameras mark a gap as (0, 0, 0)."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        size = np.abs(points) @ np.ones(3, points.dtype)
+    return points.compress((size > 0) & (size < 1e9), axis=0).astype(float, copy=False)
+
+
 @njit(cache=True, nogil=True)
 def thin(points: NDArray, cell_mm: float) -> NDArray:
     """The mean of the points in each occupied cube, so that equal areas count equally."""

@@ -48,7 +48,10 @@ def rasterise(
 
 @njit(cache=True, nogil=True)
 def grid_triangles(valid: NDArray) -> NDArray:
-    """A range image is already a mesh: two triangles per cell, as flat pixel indices."""
+    """A range image is already a mesh: two triangles per cell, as flat pixel indices.
+
+    All wind anticlockwise, when the first row is at the top and the first column on the left.
+    """
     height, width = valid.shape
     triangles = np.empty((2 * valid.sum(), 3), np.int32)
     count = 0
@@ -59,7 +62,7 @@ def grid_triangles(valid: NDArray) -> NDArray:
                 for step in range(2):
                     if valid[row + step, col + step]:
                         triangles[count, 0] = at + step * (width + 1)
-                        triangles[count, 1] = at + 1
-                        triangles[count, 2] = at + width
+                        triangles[count, 2 - step] = at + 1
+                        triangles[count, 1 + step] = at + width
                         count += 1
     return triangles[:count]

@@ -7,7 +7,6 @@ from tokenize import TokenError
 import numpy as np
 
 from shface.errors import InputError
-from shface.facemodel.view import view_cloud
 from shface.io.frgc import INVALID
 from shface.io.limits import DAMAGED, check_count
 from shface.io.read import ReadOptions
@@ -36,4 +35,4 @@ def read(path: Path, options: ReadOptions) -> Scan:
     xyz = np.array(mapped, np.float32 if mapped.dtype == np.float32 else np.float64, order="C")
     x, y, z = np.moveaxis(xyz, -1, 0)
     xyz[~np.isfinite(x + y + z) | (z == INVALID)] = np.nan
-    return Scan(xyz) if xyz.ndim == 3 else view_cloud(xyz, options.units)
+    return Scan(xyz)

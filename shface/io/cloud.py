@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from shface.errors import InputError
-from shface.facemodel.view import view_cloud
 from shface.io.limits import DAMAGED, check_count
 from shface.io.read import ReadOptions
 from shface.scan import Scan
@@ -18,7 +17,7 @@ HEADER_BYTES = 2**16
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
-    """Read the points that follow any heading, and view them from the front."""
+    """Read the points that follow any heading."""
     text = (
         path.read_bytes()
         .removeprefix(b"\xef\xbb\xbf")
@@ -36,4 +35,4 @@ def read(path: Path, options: ReadOptions) -> Scan:
     except ValueError as error:
         cause = str(error).partition(";")[0]
         raise InputError(f"the points are truncated or uneven ({cause}); {DAMAGED}") from error
-    return view_cloud(points, options.units)
+    return Scan(points)

@@ -2,7 +2,8 @@
 
 import json
 import struct
-from math import isfinite, log
+from contextlib import suppress
+from math import log
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ from PIL import Image
 
 from shface.errors import InputError, naming
 from shface.io.limits import DAMAGED, check_grid
-from shface.io.pinhole import unproject
 from shface.io.read import ReadOptions
 from shface.io.text import read_text
 from shface.scan import Scan
@@ -18,7 +18,6 @@ from shface.scan import Scan
 HEADER = struct.Struct(">8s8xIIBB")  # signature, width, height, bits, colour type
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 GREY = 0
-NO_READING = (0, 65535)
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
@@ -30,7 +29,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
         kind = f"an {bits}-bit picture" if colour == GREY else "a photograph or a colour picture"
         raise InputError(f"{kind} holds no usable depth; save the camera's 16-bit depth image")
     check_grid(rows, cols)
-    *pinhole, step_mm = _camera(path, options.intrinsics, rows, cols)
+    camera = _camera(path, options.intrinsics, rows, cols)
     try:
         with Image.open(path) as image:
             image.verify()
@@ -38,7 +37,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
             steps = np.asarray(image)
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"the PNG is truncated or corrupt; {DAMAGED}") from error
-    return Scan(unproject(np.where(np.isin(steps, NO_READING), np.nan, steps * step_mm), *pinhole))
+    return Scan.from_depth(steps, *camera)
 
 
 def is_picture(path: Path) -> bool:
@@ -64,16 +63,15 @@ def _header(path: Path) -> tuple[bytes, int, int, int, int]:
 def _camera(path: Path, intrinsics: str | None, rows: int, cols: int) -> list[float]:
     """fx, fy, cx, cy, and the mm per depth step."""
     if intrinsics is not None:
-        given: list = intrinsics.split(",")
-        with naming(f"--intrinsics {intrinsics}"):
-            return _checked([*given, 1] if len(given) == 4 else given, rows, cols)
+        with naming(f"`intrinsics` {intrinsics}"):
+            return _numbers(intrinsics.split(","))
     if (file := companion(path)) is None:
         raise InputError(
-            "a depth image needs its camera's intrinsics; give --intrinsics FX,FY,CX,CY, or "
+            "a depth image needs its camera's intrinsics; give `intrinsics` FX,FY,CX,CY, or "
             f"put fx, fy, cx and cy in {path.stem}.json or intrinsics.json beside it"
         )
     with naming(file.name):
-        return _checked(_from_json(read_text(file), rows, cols), rows, cols)
+        return _numbers(_from_json(read_text(file), rows, cols))
 
 
 def _from_json(text: str, rows: int, cols: int) -> list:
@@ -107,12 +105,8 @@ def _from_json(text: str, rows: int, cols: int) -> list:
     return [*pinhole, step_mm]
 
 
-def _checked(values: list, rows: int, cols: int) -> list[float]:
-    try:
-        fx, fy, cx, cy, step_mm = numbers = [float(value) for value in values]
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InputError("expected the numbers fx, fy, cx, cy, and perhaps mm per step") from error
-    # A field of view of 160 degrees or more means a focal length in mm or in image widths.
-    if not (all(map(isfinite, numbers)) and min(fx, fy) > max(rows, cols) / 12 and step_mm > 0):
-        raise InputError("fx and fy must be focal lengths in pixels, and the depth step positive")
-    return numbers
+def _numbers(values: list) -> list[float]:
+    with suppress(ValueError, TypeError, OverflowError):
+        if len(values) in (4, 5):
+            return [float(value) for value in values]
+    raise InputError("expected the numbers fx, fy, cx, cy, and perhaps mm per step")

@@ -12,7 +12,6 @@ import trimesh
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel.view import view_cloud, view_mesh
 from shface.io.limits import DAMAGED, check_bytes, check_count
 from shface.io.read import ReadOptions
 from shface.scan import Scan
@@ -21,7 +20,7 @@ TRUNCATED = f"the file is truncated, or its header disagrees with its body; {DAM
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
-    """Read every part of a mesh or cloud, and view it from the front."""
+    """Read every part of a mesh or cloud."""
     kind = path.name.lower().rpartition(".")[2]
     content = path.read_bytes()
     try:
@@ -34,9 +33,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
             f"this is truncated, or is not a valid {kind.upper()} file ({str(error)[:80]}); "
             f"{DAMAGED}"
         ) from error
-    if len(triangles):
-        return view_mesh(vertices, triangles, options.units)
-    return view_cloud(vertices, options.units)
+    return Scan.from_points(vertices, triangles)
 
 
 def _load(content: bytes, kind: str) -> tuple[NDArray, NDArray]:

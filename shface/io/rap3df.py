@@ -6,7 +6,6 @@ import numpy as np
 
 from shface.errors import InputError
 from shface.io.limits import DAMAGED
-from shface.io.pinhole import unproject
 from shface.io.read import ReadOptions
 from shface.scan import Scan
 
@@ -25,4 +24,5 @@ def read(path: Path, options: ReadOptions) -> Scan:
     if byte.max() > 255:
         raise InputError("this is not RAP3DF depth; give a file named *k1_box_xyz_depth.data")
     depth_mm = np.select([byte == 0, byte < 128], [np.nan, 514 + 4 * byte], 8 * byte + 4)
-    return Scan(unproject(depth_mm, FOCAL_PIXELS, FOCAL_PIXELS, COLS // 2, ROWS // 2) * [1, -1, -1])
+    scan = Scan.from_depth(depth_mm, FOCAL_PIXELS, FOCAL_PIXELS, COLS // 2, ROWS // 2)
+    return Scan(scan.xyz * [1, -1, -1])

@@ -11,6 +11,7 @@ from shface.errors import InputError, naming
 from shface.io import FORMATS
 from shface.io.limits import check_file
 from shface.scan import Scan
+from shface.settings import check_choice
 
 PHOTOGRAPHS = (".jpg", ".jpeg", ".ppm", ".bmp", ".gif", ".webp", ".heic")
 
@@ -22,16 +23,21 @@ class ReadOptions:
     units: str = "auto"
     intrinsics: str | None = None
 
+    def __post_init__(self) -> None:
+        check_choice("units", self.units)
+
 
 def read_scan(path: str | PathLike, units: str = "auto", intrinsics: str | None = None) -> Scan:
     """Read a scan in any supported format, keeping the file's own frame and unit.
+
+    No face is looked for yet. A mesh or cloud gives all its points, as (n, 3).
 
     Parameters
     ----------
     path
         The file. Its extension, in either case, gives the format.
     units
-        `mm`, `cm`, `m`, `in` or `auto`. Meshes and clouds need it, to be viewed from the front.
+        `mm`, `cm`, `m` or `in`, which the scan then remembers; or `auto`.
     intrinsics
         For a depth PNG, `"fx,fy,cx,cy"` in pixels, with an optional fifth number, the mm per
         depth step. By default they come from a JSON file beside the image.
@@ -43,7 +49,9 @@ def read_scan(path: str | PathLike, units: str = "auto", intrinsics: str | None 
             raise InputError("a photograph or picture holds no depth; give a 3D scan")
         if (name := format_of(file)) is None:
             raise InputError(f"unknown kind of scan; the extensions read are {', '.join(FORMATS)}")
-        return import_module(f"shface.io.{name}").read(file, ReadOptions(units, intrinsics))
+        scan = import_module(f"shface.io.{name}").read(file, ReadOptions(units, intrinsics))
+        scan.units = units
+        return scan
 
 
 def format_of(path: Path) -> str | None:

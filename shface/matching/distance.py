@@ -10,19 +10,26 @@ from sklearn.metrics.pairwise import cosine_distances, manhattan_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from shface.errors import choose
 from shface.matching.features import FEATURES
-from shface.matching.matcher import Matcher, choose
+from shface.matching.matcher import Matcher
 from shface.matching.projections import Standardise, principal_axes
 
 
 def squared_distances(first: NDArray, second: NDArray) -> NDArray:
     """All pairs, by one matrix product in the rows' own precision. Centre the rows first."""
     lengths = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
-    return np.maximum(lengths - 2 * (first @ second.T), 0)
+    squares = lengths - 2 * (first @ second.T)
+    # What is left between equal rows is rounding, which a square root would magnify.
+    return np.where(squares > 4 * np.finfo(squares.dtype).eps * lengths, squares, 0)
+
+
+def _euclidean(first: NDArray, second: NDArray) -> NDArray:
+    return np.sqrt(squared_distances(first, second))
 
 
 METRICS: dict[str, Callable[[NDArray, NDArray], NDArray]] = {
-    "euclidean": lambda probes, gallery: np.sqrt(squared_distances(probes, gallery)),
+    "euclidean": _euclidean,
     "manhattan": manhattan_distances,
     "cosine": cosine_distances,
 }

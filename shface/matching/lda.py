@@ -10,9 +10,10 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Perceptron
 from sklearn.pipeline import make_pipeline
 
+from shface.errors import choose
 from shface.matching.distance import METRICS
 from shface.matching.features import FEATURES
-from shface.matching.matcher import Matcher, choose, per_person
+from shface.matching.matcher import Matcher, similarity
 from shface.matching.projections import Standardise, fisher_axes
 
 # The perceptron stops here if the gallery's people cannot be separated.
@@ -116,4 +117,4 @@ class LdaMatcher(Matcher):
         ).fit(gallery, owners)
 
     def _compare(self, rows: NDArray) -> NDArray:
-        return per_person(self.model_.decision_function(FEATURES[self.features](rows)))
+        return similarity(self.model_, FEATURES[self.features](rows))

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-from shface.errors import InputError
-from shface.settings import Settings
+from shface.errors import choose
 
 
 @dataclass(frozen=True)
 class Method:
     """An estimator, as `module:Class` within `shface.matching`, and what it needs.
 
-    `reads` is `coefficients` (of any mapping), `residual` (coefficients of that mapping alone) or
-    `depth` (images). A method that learns how one person varies needs 2 `gallery_scans` each.
+    `reads` is `vectors` (of any kind), `coefficients` (of any mapping), `residual` (coefficients
+    of that mapping alone) or `depth` (images). A method that learns how one person varies needs
+    2 `gallery_scans` each.
     """
 
     estimator: str
@@ -23,9 +23,9 @@ class Method:
 
 
 THESIS = {
-    "sht-euc": Method("distance:DistanceMatcher"),
+    "sht-euc": Method("distance:DistanceMatcher", reads="vectors"),
     "psd-euc": Method("distance:DistanceMatcher", {"features": "psd", "metric": "manhattan"}),
-    "sht-maha": Method("distance:DistanceMatcher", {"whitening": "diagonal"}),
+    "sht-maha": Method("distance:DistanceMatcher", {"whitening": "diagonal"}, reads="vectors"),
     "psd-maha": Method("distance:DistanceMatcher", {"features": "psd", "whitening": "diagonal"}),
     "sht-lda": Method("lda:LdaMatcher", gallery_scans=2),
     "psd-lda": Method("lda:LdaMatcher", {"features": "psd"}, gallery_scans=2),
@@ -42,22 +42,20 @@ BASELINES = {
         "baselines:Fisherface", {"kernel": "rbf"}, reads="depth", gallery_scans=2
     ),
 }
-METHODS = THESIS | BASELINES | {"tuned": Method("tuned:TunedMatcher", reads="residual")}
+METHODS = {
+    **THESIS,
+    **BASELINES,
+    "tuned": Method("tuned:TunedMatcher", reads="residual"),
+    "nearest": Method("distance:DistanceMatcher", reads="vectors"),
+}
 
 
 def method(name: str) -> Method:
     """A row of the table."""
-    if name not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}; got {name!r}")
-    return METHODS[name]
+    return choose(METHODS, name, "method")
 
 
 def make_matcher(name: str, **changes: Any) -> Any:
     """A method's scikit-learn estimator, unfitted, with any of its parameters changed."""
     row = method(name)
     return resolve_name(f"shface.matching.{row.estimator}")(**row.parameters | changes)
-
-
-def default_methods(settings: Settings) -> list[str]:
-    """`tuned` for that preset's mapping, and the thesis's eight for any other."""
-    return ["tuned"] if settings.mapping == "residual" else list(THESIS)

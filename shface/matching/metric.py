@@ -39,9 +39,13 @@ class Metric(Arrays):
         return self.projection.astype(np.float32)
 
     def embed(self, values: NDArray) -> NDArray:
-        """Map coefficients (n, k). Degrees that either side lacks are left out."""
-        shared = min(values.shape[-1], len(self.projection))
-        return values[..., :shared].astype(np.float32) @ self._matrix[:shared]
+        """Map coefficients (n, k). Those of a lower Lmax than the metric's use what they have."""
+        if (count := values.shape[-1]) > len(self.projection):
+            raise InputError(
+                f"the tuned method reads {len(self.projection):,} coefficients, and would ignore "
+                f"the rest of these {count:,}; encode with the tuned preset's own lmax"
+            )
+        return values @ self._matrix[:count]
 
     def views(self, embeddings: NDArray) -> list[NDArray]:
         return np.split(embeddings, np.cumsum(self.view_sizes)[:-1], axis=-1)

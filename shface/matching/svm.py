@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
+from shface.errors import choose
 from shface.matching.distance import squared_distances
 from shface.matching.features import FEATURES
-from shface.matching.matcher import Matcher, choose, per_person
+from shface.matching.matcher import Matcher, similarity
 from shface.matching.projections import Standardise
 
 KERNELS: dict[str, Callable[[NDArray, NDArray], NDArray]] = {
@@ -63,5 +64,5 @@ class SvmMatcher(Matcher):
         probes = self.scaler_.transform(FEATURES[self.features](rows))
         gram = KERNELS[self.kernel](probes, self.gallery_)
         if self.one_vs_one:
-            return per_person(self.pairs_.decision_function(gram))
+            return similarity(self.pairs_, gram)
         return gram @ self.weights_ + self.intercepts_

@@ -1,1 +1,1 @@
-"""Plotly figures. They take results and compute nothing; they need the `book` extra."""
+"""What reports show: plotly figures, and tables. They take results, and compute nothing."""

@@ -1,82 +1,87 @@
-"""Figures of recognition scores: CMC and ROC curves, and rates with their intervals."""
+"""Curves of recognition scores: CMC, ROC, DET and open-set. Methods may have any names."""
 
-from collections.abc import Mapping
-from itertools import cycle
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from scipy.special import ndtri
 
 from shface.evaluation.verification import Roc
 from shface.plots import style
 
-RATE_RANGE = (-0.02, 1.02)
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
+RATE_RANGE, HEIGHT = (-0.02, 1.02), 420
+LOG_TICKS = (0.001, 0.01, 0.1, 1)
+DET_TICKS, DET_RANGE = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8), (0.0003, 0.9)
+MOST_CORNERS = 1000
 
 
-def label(method: str) -> str:
-    """A method's name as the legends print it."""
-    return style.method_style(method)["name"]
-
-
-def cmc(table: pd.DataFrame, title: str, zoom: bool = False) -> go.Figure:
-    """A curve per `method`, of `score` against `rank`: from 0 to 1, unless asked to `zoom`."""
-    figure = style.figure("Rank", "Probes identified", title, height=420)
-    for name, curve in table.groupby("method", sort=False):
-        figure.add_scatter(x=curve["rank"], y=curve["score"], **style.method_style(name))
-    figure.update_xaxes(dtick=1)
+def cmc(table: pd.DataFrame, title: str = "", zoom: bool = False) -> go.Figure:
+    """A curve per trial in a table like `Results.cmc`: from 0 to 1, unless asked to `zoom`."""
+    names = table["method"]
+    for column, word in (("settings", " on "), ("protocol", " in ")):
+        if column in table and table[column].nunique() > 1:
+            names = names + word + table[column]
+    figure = style.figure("Rank", "Probes identified", title, HEIGHT)
+    for name, look in style.looks(names.unique()).items():
+        figure.add_scatter(x=table["rank"][names == name], y=table["score"][names == name], **look)
+    figure.update_layout(showlegend=True).update_xaxes(tickvals=table["rank"].unique())
     return figure.update_yaxes(range=None if zoom else RATE_RANGE, hoverformat=".3f")
 
 
-def roc(curves: Mapping[str, Roc], title: str, log: bool = False) -> go.Figure:
+def roc(curves: Mapping[str, Roc], title: str = "", log: bool = True) -> go.Figure:
     """A curve per method, and the line on which both errors are equal."""
-    figure = style.figure("False accept rate", "Verification rate", title, height=420)
-    far = np.geomspace(1e-4, 1, 60)
-    dotted = {"color": style.GREY, "dash": "dot", "width": 1}
-    figure.add_scatter(x=far, y=1 - far, mode="lines", line=dotted, name="equal errors")
-    for name, curve in curves.items():
-        figure.add_scatter(x=curve.far, y=curve.vr, mode="lines", **style.method_style(name))
-    across = {"type": "log", "range": (-3.5, 0), "dtick": 1} if log else {"range": RATE_RANGE}
-    return figure.update_xaxes(across).update_yaxes(range=RATE_RANGE)
+    figure = style.figure("False accept rate", "Verification rate", title, HEIGHT)
+    _add_curves(figure, curves, lambda far, vr: (far, vr), equal_errors=True)
+    log_axis = {
+        "type": "log",
+        "range": (-3.5, 0),
+        "tickvals": LOG_TICKS,
+        "ticktext": _percent(LOG_TICKS),
+    }
+    return figure.update_xaxes(log_axis if log else {"range": RATE_RANGE}).update_yaxes(
+        range=RATE_RANGE
+    )
 
 
-def sweep(table: pd.DataFrame, x: str, y: str, title: str = "", log: bool = False) -> go.Figure:
-    """A line per `series`: its `value`, from `low` to `high`, against the column named `x`."""
-    figure = style.figure(x, y, title, showlegend=table["series"].nunique() > 1)
-    for rows, look in _series(table):
-        figure.add_scatter(x=rows[x], y=rows["value"], error_y=_whiskers(rows), **look)
-    figure.update_xaxes(type="log" if log else "linear", tickvals=table[x].unique())
-    return figure.update_yaxes(range=RATE_RANGE, hoverformat=".3f")
+def det(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
+    """One error against the other, on axes that make a straight line of normal scores."""
+    figure = style.figure("False accept rate", "False reject rate", title, HEIGHT, hovermode=False)
+    low, high = DET_RANGE
+    # A rate of 0 or 1 lies at infinity, so it is drawn along the edge.
+    _add_curves(
+        figure, curves, lambda far, vr: ndtri(np.clip([far, 1 - vr], low, high)), equal_errors=True
+    )
+    axis = {
+        "tickvals": ndtri(DET_TICKS),
+        "ticktext": _percent(DET_TICKS),
+        "range": (ndtri(low) - 0.05, ndtri(high) + 0.05),
+    }
+    return figure.update_xaxes(axis).update_yaxes(axis)
 
 
-def intervals(table: pd.DataFrame, row: str, x: str, title: str = "", height: int = 0) -> go.Figure:
-    """A line of the figure per value of the column `row`, with a dot and whiskers per `series`."""
-    several = table["series"].nunique() > 1
-    height = height or 130 + 22 * table[row].nunique() + 9 * len(table)
-    figure = style.figure(x, "", title, height, scattermode="group", scattergap=0.4)
-    for rows, look in _series(table):
-        whiskers = _whiskers(rows)
-        figure.add_scatter(
-            x=rows["value"], y=rows[row], error_x=whiskers, mode="markers", orientation="h", **look
-        )
-    figure.update_xaxes(range=RATE_RANGE, hoverformat=".3f")
-    return figure.update_yaxes(autorange="reversed").update_layout(showlegend=several)
+def open_set(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
+    """Probes given their own name, against strangers given any, as the threshold falls."""
+    figure = style.figure("Strangers given a name", "Probes named rightly", title, HEIGHT)
+    _add_curves(figure, curves, lambda far, vr: (far, vr), equal_errors=False)
+    return figure.update_xaxes(range=RATE_RANGE).update_yaxes(range=RATE_RANGE)
 
 
-def _series(table: pd.DataFrame) -> list[tuple[pd.DataFrame, dict[str, Any]]]:
-    """Each series' rows and look. One that is named after a method takes that method's."""
-    series = []
-    looks = zip(cycle(style.PALETTE), cycle(SYMBOLS))
-    for (name, rows), (colour, symbol) in zip(
-        table.groupby("series", sort=False), looks, strict=False
-    ):
-        marker = {"color": colour, "symbol": symbol, "size": 8}
-        own = {"name": name, "line": {"color": colour, "width": 2}, "marker": marker}
-        series.append((rows, style.method_style(name) if name in style.METHODS else own))
-    return series
+def _add_curves(
+    figure: go.Figure, curves: Mapping[str, Roc], place: Callable, equal_errors: bool
+) -> None:
+    if equal_errors:
+        far = np.geomspace(1e-4, 1, 60)
+        x, y = place(far, 1 - far)
+        dotted = {"color": style.GREY, "dash": "dot", "width": 1}
+        figure.add_scatter(x=x, y=y, mode="lines", line=dotted, name="equal errors")
+    for name, look in style.looks(curves).items():
+        count = len(curves[name].far)
+        kept = np.linspace(0, count - 1, min(count, MOST_CORNERS)).round().astype(int)
+        x, y = place(curves[name].far[kept], curves[name].vr[kept])
+        figure.add_scatter(x=x, y=y, mode="lines", **look)
+    figure.update_layout(showlegend=True)
 
 
-def _whiskers(rows: pd.DataFrame) -> dict[str, Any]:
-    above, below = rows["high"] - rows["value"], rows["value"] - rows["low"]
-    return {"array": above, "arrayminus": below, "thickness": 1, "width": 0}
+def _percent(rates: tuple[float, ...]) -> list[str]:
+    return [f"{100 * rate:g}%" for rate in rates]

@@ -1,8 +1,13 @@
 """The one look of every figure: a colour-blind safe palette and a layout that fits a phone."""
 
+from collections.abc import Iterable
+from html import escape
+from itertools import cycle
 from typing import Any
 
 import plotly.graph_objects as go
+
+from shface.matching.methods import THESIS
 
 INK, GREY, GRID = "#22303c", "#7a8793", "#e6eaee"
 # Okabe and Ito's palette, for series that are not methods.
@@ -14,7 +19,8 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = PALETTE = (
     "#cc79a7",
     "#56b4e9",
 )
-SEQUENTIAL = "Cividis"
+DASHES = ("solid", "dash", "dot", "dashdot")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 
 # A PSD method is a lighter, dashed twin of its SHT method; the baselines use Tol's muted
 # palette. Dash and marker differ too, so that colour never carries a distinction alone.
@@ -70,16 +76,27 @@ def figure(
     return empty.update_layout(xaxis_title=x, yaxis_title=y, **layout)
 
 
-def colour(method: str) -> str:
-    """The colour that a recognition method has throughout the book."""
-    return METHODS[method][0]
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """For each series, keywords for `add_scatter` that give it its name, line and marker.
+
+    A method of the package looks the same everywhere. Any other name gets a look that is free.
+    """
+    names = list(names)
+    taken = {METHODS[name][0] for name in names if name in METHODS}
+    colours = [*(shade for shade in PALETTE if shade not in taken), INK]
+    dashes = (dash for dash in cycle(DASHES) for _ in colours)
+    free = zip(cycle(colours), dashes, cycle(SYMBOLS))
+    found = {}
+    for name in names:
+        shade, dash, symbol = METHODS.get(name) or next(free)
+        found[name] = {
+            "name": escape(label(name), quote=False),  # plotly would follow links in it
+            "line": {"color": shade, "dash": dash, "width": 2},
+            "marker": {"color": shade, "symbol": symbol, "size": 7},
+        }
+    return found
 
 
-def method_style(method: str) -> dict[str, Any]:
-    """Keywords for `add_scatter` that give a method its name, line and marker."""
-    shade, dash, symbol = METHODS[method]
-    return {
-        "name": method.upper() if method[:4] in ("sht-", "psd-") else method,
-        "line": {"color": shade, "dash": dash, "width": 2},
-        "marker": {"color": shade, "symbol": symbol, "size": 7},
-    }
+def label(name: str) -> str:
+    """A series' name as legends print it: the thesis's methods are in capitals."""
+    return name.upper() if name in THESIS else str(name)

@@ -10,7 +10,7 @@ from math import isqrt
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from shface.errors import InputError
 
@@ -40,7 +40,7 @@ def psd(values: NDArray) -> NDArray:
 
 
 def fold(values: NDArray) -> NDArray:
-    """|c(l, m)| + |c(l, -m)| for m from 0 to l (Eq. 4.11), counting m = 0 once."""
+    """`|c(l, m)| + |c(l, -m)|` for m from 0 to l (Eq. 4.11), counting m = 0 once."""
     orders = degrees_and_orders(lmax_of(values))[1]
     cosines = np.flatnonzero(orders >= 0)
     sines = np.abs(values.take(cosines - 2 * orders[cosines], axis=-1))
@@ -52,6 +52,18 @@ class Coefficients:
     """A surface's expansion. `values[l * l + l + m]` is c(l, m); m < 0 are the sine terms."""
 
     values: NDArray
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", np.asarray(self.values))
+        if self.values.ndim != 1 or self.values.dtype.kind not in "iuf":
+            raise InputError(
+                f"coefficients must be one row of real numbers; got {self.values.dtype} of shape "
+                f"{self.values.shape}"
+            )
+        lmax_of(self.values)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        return np.array(self.values, dtype, copy=copy)
 
     @property
     def lmax(self) -> int:
@@ -85,6 +97,8 @@ class Coefficients:
     @classmethod
     def from_pyshtools(cls, coefficients: "SHCoeffs") -> Self:
         """Convert a real `pyshtools.SHCoeffs` of any normalisation."""
+        if coefficients.kind != "real":
+            raise InputError("the coefficients are complex; first call their convert(kind='real')")
         array = coefficients.to_array(normalization="4pi", csphase=1, errors=False)
         return cls(array[_pyshtools_places(coefficients.lmax)])
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel import chart
+from shface.geometry.spherical import directions
 from shface.sphere.coefficients import Coefficients, degrees_and_orders
 
 
@@ -24,10 +24,15 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return len(self.theta), len(self.phi)
 
+    @property
+    def steps_deg(self) -> tuple[float, float]:
+        """How far apart the rings are, and the longitudes."""
+        return 180 / (len(self.theta) + 0.5), 360 / len(self.phi)
+
     @cached_property
     def directions(self) -> NDArray:
-        """Unit vectors in the face's frame, of shape (rings, longitudes, 3)."""
-        return chart.directions(self.theta, self.phi)
+        """Unit vectors, with y at the pole, of shape (rings, longitudes, 3)."""
+        return directions(self.theta, self.phi)
 
 
 @lru_cache(maxsize=8)

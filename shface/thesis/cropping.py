@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.scan import Face, Scan
+from shface.scan import Scan
 from shface.settings import Settings
+from shface.thesis.face import Face
 from shface.thesis.landmarks import face_axes, points_at
 
 FEWEST_POINTS = 100

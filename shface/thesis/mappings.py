@@ -1,20 +1,20 @@
 """Ways to turn a registered face into a function on the sphere (thesis §4.3)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
-import scipy  # loads ndimage on first use, which spares the tuned preset the wait
 from numpy.typing import NDArray
 
-from shface.errors import InputError
-from shface.facemodel import chart
+from shface.errors import InputError, choose
+from shface.geometry.grids import distance_from_edge, fill_from_nearest, smoothstep
 from shface.geometry.raster import grid_triangles, rasterise
-from shface.scan import Face
-from shface.settings import Settings
+from shface.geometry.spherical import spherical
+from shface.settings import MM_PER_CM, Settings, name_of
 from shface.sphere.transform import Grid
+from shface.thesis.face import Face
 
-MM_PER_CM = 10
 BASE_WIDTH_CM, BASE_HEIGHT_CM = 12.0, 15.0
 
 
@@ -28,14 +28,20 @@ class Surface:
 
 
 def map_face(face: Face, settings: Settings, grid: Grid) -> Surface:
-    """Apply one of the thesis's mappings."""
-    if settings.mapping not in MAPPINGS:
-        raise InputError(f"map_face applies {', '.join(MAPPINGS)}; got {settings.mapping!r}")
+    """Apply the mapping that the settings name, or the function that they hold."""
+    chosen = settings.mapping
+    mapping = chosen if callable(chosen) else choose(MAPPINGS, chosen, "map_face's mapping")
     radius = _resample(face, settings, grid)
     inside = np.isfinite(radius)
     if not inside.any():
         raise InputError("the cropped face covers no part of the sphere; check the landmarks")
-    return Surface(MAPPINGS[settings.mapping](radius, inside, settings, grid), inside, grid)
+    mapped = np.asarray(mapping(radius, inside.copy(), settings, grid), float)
+    if mapped.shape != grid.shape or not np.isfinite(mapped).all():
+        raise InputError(
+            f"the mapping {name_of(chosen)} must return a finite radius at each of the grid's "
+            f"{grid.shape} nodes, also where the face is not"
+        )
+    return Surface(mapped, inside, grid)
 
 
 def base_radius_cm(theta: NDArray, base: str = "thesis") -> NDArray:
@@ -48,15 +54,25 @@ def base_radius_cm(theta: NDArray, base: str = "thesis") -> NDArray:
     return np.hypot(BASE_WIDTH_CM * np.sin(theta), BASE_HEIGHT_CM * np.cos(theta))
 
 
-def _resample(face: Face, settings: Settings, grid: Grid) -> NDArray:
-    """The face's radius at each node, NaN off it, with the eye-nose centroid on the base."""
-    x, y, z = face.landmarks[:3].mean(axis=0) / MM_PER_CM
+def centre_mm(landmarks: NDArray, settings: Settings) -> NDArray:
+    """The sphere's centre, such that the centroid of the eyes and nose lies on the base."""
+    x, y, z = landmarks[:3].mean(axis=0) / MM_PER_CM
     depth = BASE_WIDTH_CM
     for _ in range(4):
         radius = base_radius_cm(np.arctan2(np.hypot(x, depth), y), settings.base)
         depth = np.sqrt(max(radius**2 - x**2 - y**2, 1))
-    centre_mm = np.array([0, 0, (z - depth) * MM_PER_CM])
-    radius, theta, phi = chart.spherical(face.xyz.reshape(-1, 3), centre_mm)
+    return np.array([0, 0, (z - depth) * MM_PER_CM])
+
+
+def from_edge_deg(inside: NDArray, grid: Grid) -> NDArray:
+    """How far each node lies inside the face's edge."""
+    # The edge lies on average half a step short of the nearest node outside.
+    return distance_from_edge(inside, grid.steps_deg) - min(grid.steps_deg) / 2
+
+
+def _resample(face: Face, settings: Settings, grid: Grid) -> NDArray:
+    """The face's radius at each node, and NaN off it."""
+    radius, theta, phi = spherical(face.xyz.reshape(-1, 3), centre_mm(face.landmarks, settings))
     # Points behind the centre are left out, so that no triangle wraps around the sphere.
     triangles = grid_triangles((phi > 0).reshape(face.xyz.shape[:2]))
     # Gauss-Legendre rings are evenly spaced, to a thousandth of a ring, away from the poles.
@@ -72,29 +88,21 @@ def _extent(inside: NDArray, margin: int = 0) -> tuple[slice, slice]:
     )
 
 
-def _steps_deg(grid: Grid) -> tuple[float, float]:
-    return 180 / (len(grid.theta) + 0.5), 360 / len(grid.phi)
-
-
 def _partial(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -> NDArray:
     """The face's box, filled along each row from the nearest value; zero elsewhere."""
     box, mapped = _extent(inside), np.zeros(grid.shape)
-    nearest = scipy.ndimage.distance_transform_edt(
-        ~inside[box], sampling=(1e6, 1), return_distances=False, return_indices=True
-    )
-    mapped[box] = radius[box][tuple(nearest)]
+    mapped[box] = fill_from_nearest(radius[box], steps=(1e6, 1))
     return mapped
 
 
 def _hemisphere(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -> NDArray:
     """The front half, easing from the face's edge to its mean radius; zero behind."""
     front, mapped = np.s_[:, : len(grid.phi) // 2 + 1], np.zeros(grid.shape)
-    from_face_deg, nearest = scipy.ndimage.distance_transform_edt(
-        ~inside[front], sampling=_steps_deg(grid), return_indices=True
-    )
+    from_face_deg = distance_from_edge(~inside[front], grid.steps_deg)
+    nearest = fill_from_nearest(radius[front], grid.steps_deg)
     to_rim_deg = np.degrees(np.arcsin(grid.directions[front][..., 2].clip(0, 1)))
     weight = 1 - from_face_deg / np.maximum(from_face_deg + to_rim_deg, 1e-9)
-    mapped[front] = weight * radius[front][tuple(nearest)] + (1 - weight) * radius[inside].mean()
+    mapped[front] = weight * nearest + (1 - weight) * radius[inside].mean()
     return mapped
 
 
@@ -102,14 +110,9 @@ def _full(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -> N
     """The base surface, with the face stitched in across a band inside its edge."""
     base = base_radius_cm(grid.theta, settings.base)[:, None]
     box, mapped = _extent(inside, margin=1), np.repeat(base, len(grid.phi), axis=1)
-    steps = _steps_deg(grid)
-    # The edge lies on average half a step short of the nearest node outside.
-    from_edge_deg = (
-        scipy.ndimage.distance_transform_edt(inside[box], sampling=steps) - min(steps) / 2
-    )
-    weight = np.clip(from_edge_deg / settings.band_deg, 0, 1)
+    weight = np.clip(from_edge_deg(inside[box], grid) / settings.band_deg, 0, 1)
     if settings.stitch == "cubic":
-        weight = chart.smoothstep(weight)
+        weight = smoothstep(weight)
     mapped[box] += np.where(inside[box], weight * (radius[box] - mapped[box]), 0)
     return mapped
 
@@ -121,9 +124,12 @@ def _symmetric(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid)
     return mapped
 
 
-MAPPINGS: dict[str, Callable[[NDArray, NDArray, Settings, Grid], NDArray]] = {
-    "partial": _partial,
-    "hemisphere": _hemisphere,
-    "full": _full,
-    "symmetric": _symmetric,
-}
+# Read-only, as results are cached by these names.
+MAPPINGS: Mapping[str, Callable[[NDArray, NDArray, Settings, Grid], NDArray]] = MappingProxyType(
+    {
+        "partial": _partial,
+        "hemisphere": _hemisphere,
+        "full": _full,
+        "symmetric": _symmetric,
+    }
+)

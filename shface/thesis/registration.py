@@ -1,41 +1,57 @@
 """Bringing a cropped face into the common frame (thesis §4.2.5)."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
+import scipy  # loads ndimage and spatial on first use
 from numpy.typing import NDArray
 
+from shface.facemodel import chart
 from shface.facemodel.find import find_face
 from shface.facemodel.template import builtin_template
+from shface.geometry.icp import Alignment, icp
 from shface.geometry.rigid import rotation_matrix
-from shface.scan import Face
 from shface.settings import Settings
+from shface.thesis.face import Face
+
+# Point-to-point ICP sticks on a coarse target, so the average face is made this much denser.
+UPSAMPLING = 3
 
 
 def register(face: Face, settings: Settings) -> Face:
     """The face with its nose tip at the origin, y up and z out, by the chosen method."""
     nose = face.landmarks[2]
     if settings.registration == "geometric":
-        level = _levelling(face.landmarks)
+        level = levelling(face.landmarks)
         rotation = rotation_matrix([-_pitch_rad(face, level, settings.pitch), 0, 0]) @ level
         return face.moved(rotation, -rotation @ nose)
     if settings.registration == "model":
-        pose = find_face(face.points, "mm")
+        pose = find_face(face.points, "mm", builtin_template())
         return Face(pose.to_face(face.xyz), pose.landmarks_mm)
-
-    from shface.thesis.icp import icp  # its k-d tree is slow to import
-
-    rotation, shift_mm, _ = icp(face.points - nose, settings.registration)
+    rotation, shift_mm, _ = align_to_average(face.points - nose, settings.registration)
     # Landmarks place the face on the sphere, so the average face's replace the clicked ones.
     aligned = face.moved(rotation, shift_mm - rotation @ nose)
     return Face(aligned.xyz, builtin_template().landmarks_mm)
 
 
-def level_eyes(face: Face) -> Face:
-    """Registration short of pitch: nose tip at the origin, and the eye line along x."""
-    rotation = _levelling(face.landmarks)
-    return face.moved(rotation, -rotation @ face.landmarks[2])
+def align_to_average(points: NDArray, variant: str = "icp") -> Alignment:
+    """ICP onto the average face, for points whose nose tip is near the origin (§4.2.5.1)."""
+    return icp(points, *_average_face(), variant)
 
 
-def _levelling(landmarks: NDArray) -> NDArray:
+@cache
+def _average_face() -> tuple[Any, NDArray]:
+    template, zoom = builtin_template(), scipy.ndimage.zoom
+    points = zoom(chart.points_mm(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
+    normals = zoom(chart.normals(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
+    on_face = zoom(template.window, UPSAMPLING, order=1) > 0
+    tree = scipy.spatial.KDTree(points[on_face], compact_nodes=False, balanced_tree=False)
+    return tree, normals[on_face]
+
+
+def levelling(landmarks: NDArray) -> NDArray:
+    """The rotation, about z and then y, that lays the eye line along x."""
     x, y, z = landmarks[0] - landmarks[1]
     about_z = rotation_matrix([0, 0, -np.arctan2(y, x)])
     return rotation_matrix([0, np.arctan2(z, np.hypot(x, y)), 0]) @ about_z

@@ -1,12 +1,13 @@
 """From a whole scan, saved any way up, to an upright window around the face."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel.find import find_face
+from shface.facemodel.fitted import FittedFace, fitted
 from shface.scan import Scan
 from shface.settings import MM_PER_UNIT, Settings, candidate_units
 from shface.thesis.cropping import semi_axes_px
@@ -26,29 +27,31 @@ _SIGNED_SWAPS = np.array(
 QUARTER_TURNS = _SIGNED_SWAPS[np.linalg.det(_SIGNED_SWAPS) > 0]
 
 
-def find_landmarks(scan: Scan, units: str = "auto") -> NDArray:
-    """Find the left and right outer eye corners, the nose tip and the chin.
+class Window(NamedTuple):
+    """The part of a scan that the crop needs, in mm and with pixel landmarks.
 
-    Returns points of shape (4, 3) in the scan's own frame and unit. Left and right are the
-    person's own. A scan with no face in it raises `InputError`.
+    Its points are the scan's own `@ turn.T`.
     """
-    pose = find_face(scan.xyz.reshape(-1, 3), units)
-    return pose.to_scan(pose.landmarks_mm)
+
+    scan: Scan
+    turn: NDArray
 
 
-def locate(scan: Scan, settings: Settings) -> Scan:
-    """The window that the crop needs, in mm, with pixel landmarks.
+def locate(source: Scan | FittedFace, settings: Settings) -> Window:
+    """Find the landmarks if need be, and cut out an upright window around them.
 
     Axes are swapped by quarter turns only, so the head keeps the pose that it was scanned in.
     """
+    face = fitted(source, settings.units)
+    scan = face.view
     if scan.landmarks is None or settings.landmarks == "auto":
-        points = find_landmarks(scan, settings.units)
+        points = face.landmarks
         pixels = pixels_of(scan.xyz, points)
     else:
         in_pixels = scan.landmarks.shape[1] == 2
         pixels = scan.landmarks if in_pixels else pixels_of(scan.xyz, scan.landmarks)
         points = points_at(scan.xyz, pixels, neighbours=9)
-    mm_per_unit = _mm_per_unit(points, settings.units)
+    mm_per_unit = _mm_per_unit(points, face.units)
     axes = face_axes(points)
     points_mm = points @ axes.T * mm_per_unit
     if points_mm[2, 2] - points_mm[3, 2] < NOSE_RELIEF_MM:
@@ -68,12 +71,13 @@ def locate(scan: Scan, settings: Settings) -> Scan:
     left, top = np.maximum(corners.min(axis=0) - MARGIN_PX, 0).astype(int)
     right, bottom = (corners.max(axis=0) + MARGIN_PX).astype(int)
     window = xyz[top:bottom, left:right]
-    turn = QUARTER_TURNS[(QUARTER_TURNS * axes).sum(axis=(1, 2)).argmax()]
+    turn = QUARTER_TURNS[(QUARTER_TURNS * axes).sum(axis=(1, 2)).argmax()] * mm_per_unit
     with np.errstate(invalid="ignore"):
         # The product also spreads a NaN or an infinity in one coordinate to all three.
-        turned = (window.reshape(-1, 3) @ (turn.T * mm_per_unit)).reshape(window.shape)
+        turned = (window.reshape(-1, 3) @ turn.T).reshape(window.shape)
     turned[np.isinf(turned)] = np.nan
-    return Scan(turned, np.clip(pixels - [left, top], 0, np.array(window.shape[1::-1]) - 1))
+    pixels = np.clip(pixels - [left, top], 0, np.array(window.shape[1::-1]) - 1)
+    return Window(Scan(turned, pixels), turn)
 
 
 def _mm_per_unit(landmarks: NDArray, units: str) -> float:
@@ -83,7 +87,7 @@ def _mm_per_unit(landmarks: NDArray, units: str) -> float:
             return MM_PER_UNIT[unit]
     raise InputError(
         f"the eye corners are {distance:.3g} apart, which fits no face in "
-        f"{' or '.join(candidate_units(units))}; correct the landmarks or set --units"
+        f"{' or '.join(candidate_units(units))}; correct the landmarks or set `units`"
     )
 
 

@@ -10,9 +10,9 @@ from book.chapter import ENOUGH_PEOPLE, Chapter
 from book.markup import plain
 from shface.datasets.dataset import Dataset, Record
 from shface.errors import InputError
-from shface.pipeline import registered_face
-from shface.scan import Face, Scan
-from shface.settings import Settings
+from shface.scan import Scan
+from shface.thesis import Face
+from shface.thesis.steps import registered_face
 
 # More than a claim needs, so that a few unusable scans do not leave it unjudged.
 SAMPLE_PEOPLE = ENOUGH_PEOPLE + 10
@@ -54,7 +54,7 @@ def examples(chapter: Chapter, count: int = 1) -> list[Example]:
     for record in first_scans(chapter.showable):
         try:
             scan = record.load()
-            face = registered_face(scan, Settings())
+            face = registered_face(scan)
         except InputError:
             continue
         real = chapter.showable.kind != "simulated"

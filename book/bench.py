@@ -11,16 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, Chapter
-from shface.datasets.dataset import Dataset
-from shface.datasets.simulated import cohort
+from shface.datasets.dataset import Dataset, Record
+from shface.datasets.simulated import SimulatedRecord, cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
-from shface.evaluation.trial import Trial, run_trial
-from shface.experiment.batch import encode_dataset
-from shface.experiment.run import Results, evaluate
-from shface.matching.methods import METHODS, make_matcher
-from shface.plots import scores
+from shface.evaluation.trial import Trial
+from shface.experiment import Results, evaluate
+from shface.experiment.encoding import encode_dataset
+from shface.matching.methods import METHODS
+from shface.plots import style
+from shface.scan import Scan
 from shface.settings import Settings
 
 # The fixed subset, for experiments that encode every scan afresh many times over.
@@ -47,7 +48,14 @@ class Bench:
     @classmethod
     def of(cls, chapter: Chapter) -> "Bench":
         """The chapter's data or, with a notice, simulated people if it has too few repeat scans."""
-        bench = cls(chapter, repeaters(chapter.dataset))
+        dataset = chapter.dataset
+        if dataset.has_roles:
+            chapter.say(
+                """This chapter follows the thesis's protocols, so it sets the manifest's roles
+                aside. [Try your own idea](idea.ipynb) and `shface evaluate` use them."""
+            )
+            dataset = dataset.with_column("role", [""] * len(dataset))
+        bench = cls(chapter, repeaters(dataset))
         if bench.people >= 3:
             return bench
         chapter.unsupported(
@@ -106,11 +114,11 @@ class Bench:
 
     def evaluate(
         self,
-        settings: Settings | None = None,
+        settings: Settings | Mapping[Any, Settings] | None = None,
         protocols: Sequence[str] | None = None,
-        methods: Sequence[str] | None = None,
+        methods: Sequence[str] | Mapping[str, Any] | None = None,
     ) -> Results:
-        """What `shface evaluate` gives."""
+        """`shface.evaluate` on these scans, by default with the chapter's settings."""
         settings = settings or self.chapter.settings
         return evaluate(
             self.dataset, settings, protocols, methods, scheduler=self.chapter.scheduler
@@ -118,8 +126,10 @@ class Bench:
 
     def score(self, **changes: Any) -> Trial:
         """SHT-EUC in `protocol`, with some of the chapter's settings changed."""
-        values = self.values(self.chapter.settings.replace(**changes))
-        return run_trial(make_matcher("sht-euc"), values, self.splits[self.protocol])
+        settings = self.chapter.settings.replace(**changes)
+        return self.evaluate(settings, [self.protocol], ["sht-euc"]).trials[
+            self.protocol, "sht-euc"
+        ]
 
     def enough(self, needs: Iterable[str]) -> bool:
         """Whether each of these protocols has the people to judge a claim by."""
@@ -167,6 +177,28 @@ def repeaters(dataset: Dataset) -> Dataset:
     return replace(dataset, records=tuple(r for r in dataset.records if counts[r.subject] > 1))
 
 
+@dataclass(frozen=True)
+class ExactlyMarked(Record):
+    """A simulated scan with its true landmarks in place of the clicked ones."""
+
+    clicked: SimulatedRecord
+
+    def load(self) -> Scan:
+        return Scan(self.clicked.load().xyz, self.clicked.true_landmarks())
+
+    def digest(self) -> str:
+        return f"exact {self.clicked.digest()}"
+
+
+def with_best_landmarks(dataset: Dataset) -> Dataset:
+    """The scans with true landmarks where they are known, which is only in simulation."""
+    records = (
+        ExactlyMarked(r.path, r.subject, r) if isinstance(r, SimulatedRecord) else r
+        for r in dataset.records
+    )
+    return replace(dataset, records=tuple(records))
+
+
 def rates(estimates: Mapping[tuple[Any, str], Estimate], row: str) -> pd.DataFrame:
     """Estimates keyed by (row, series) as a long table, as the plots of scores take it."""
     cells = [(*key, *estimate) for key, estimate in estimates.items()]
@@ -187,7 +219,7 @@ def by_method(table: pd.DataFrame) -> pd.DataFrame:
     ordered = table.sort_values(
         "method", key=lambda names: names.map([*METHODS].index), kind="stable"
     )
-    return ordered.assign(method=ordered["method"].map(scores.label))
+    return ordered.assign(method=ordered["method"].map(style.label))
 
 
 def compared(lead: Estimate) -> str:

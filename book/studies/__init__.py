@@ -1,1 +1,0 @@
-"""The measurements behind each chapter, which keep its notebook to a few calls."""
