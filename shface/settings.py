@@ -120,11 +120,11 @@ class Settings:
                 "the residual mapping of the tuned preset needs registration 'model' and "
                 f"landmarks 'auto'; got {self.registration!r} and {self.landmarks!r}"
             )
-        for name, cause in self._without_effect().items():
+        for name, cause in self.without_effect().items():
             if getattr(self, name) != getattr(Settings, name):
                 raise InputError(f"{name} has no effect with {cause}; leave it at its default")
 
-    def _without_effect(self) -> dict[str, str]:
+    def without_effect(self) -> dict[str, str]:
         """The settings that no step reads, each with the choice that makes it so."""
         if self.is_tuned:
             return dict.fromkeys([*CUTTING, *STITCHING, "pitch", "base"], "the tuned preset")

@@ -8,8 +8,10 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from shface.evaluation.bootstrap import Estimate
+from shface.experiment.encoding import Encoder
 from shface.experiment.results import Results
 from shface.plots.tables import to_html
+from shface.settings import Settings, name_of
 
 SIGNATURE = '<meta name="generator" content="shface evaluate">'
 # An average over fewer people than this describes those people.
@@ -45,7 +47,7 @@ def report_html(
             "breakdowns": [_breakdown(column, rows) for column, rows in by_column],
         }
         sections.append(section)
-    settings = run["settings"] if isinstance(results.settings, dict) else {"value": run["settings"]}
+    settings = {entry.settings: _acting(entry.encoder) for entry in results.entries.values()}
     template = Path(__file__).with_suffix(".html").read_text("utf-8")
     return jinja2.Template(template, autoescape=True).render(
         signature=SIGNATURE,
@@ -55,10 +57,18 @@ def report_html(
         failed=results.failures["path"].nunique(),
         sections=sections,
         fewest=FEWEST_TO_POOL,
-        settings=to_html(pd.DataFrame(settings, dtype=object).reset_index(names="setting")),
+        settings=to_html(pd.DataFrame(settings).reset_index(names="")),
         methods=to_html(pd.DataFrame(run["methods"].items(), columns=["method", "estimator"])),
         plotly=get_plotlyjs(),
     )
+
+
+def _acting(encoder: Encoder) -> dict[str, str]:
+    """The settings that had a part in the results."""
+    if not isinstance(encoder, Settings):
+        return {"function": name_of(encoder)}
+    idle = encoder.without_effect()
+    return {name: str(value) for name, value in encoder.to_dict().items() if name not in idle}
 
 
 def _breakdown(column: str, rows: pd.DataFrame) -> dict[str, Any]:

@@ -167,14 +167,15 @@ class Results:
         protocols = {protocol: protocol for protocol, _ in self.trials}
         protocol = choose(protocols, protocol or next(iter(protocols)), "protocol")
         trials = {self.label(name): t for (p, name), t in self.trials.items() if p == protocol}
+        title = f"{kind.upper() if kind != 'open-set' else 'Open set'}, protocol {protocol}"
         if kind == "cmc":
             rows = [
                 (name, n, p.value) for name, t in trials.items() for n, p in enumerate(t.cmc, 1)
             ]
-            return scores.cmc(pd.DataFrame(rows, columns=["method", "rank", "score"]), protocol)
+            return scores.cmc(pd.DataFrame(rows, columns=["method", "rank", "score"]), title)
         draw = choose(CURVES, kind, "kind, unless cmc,")
         curves = {name: t.open_set if kind == "open-set" else t.roc for name, t in trials.items()}
-        return draw(curves, protocol)
+        return draw(curves, title)
 
     def label(self, name: str) -> str:
         """A name for display, which says so if a method of the thesis read other features."""

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from shface.evaluation.verification import Roc
 from shface.plots import style
 
-RATE_RANGE, HEIGHT = (-0.02, 1.02), 420
+RATE_RANGE = (-0.02, 1.02)
 LOG_TICKS = (0.001, 0.01, 0.1, 1)
 DET_TICKS, DET_RANGE = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8), (0.0003, 0.9)
 MOST_CORNERS = 1000
@@ -22,7 +22,7 @@ def cmc(table: pd.DataFrame, title: str = "", zoom: bool = False) -> go.Figure:
     for column, word in (("settings", " on "), ("protocol", " in ")):
         if column in table and table[column].nunique() > 1:
             names = names + word + table[column]
-    figure = style.figure("Rank", "Probes identified", title, HEIGHT)
+    figure = style.figure("Rank", "Probes identified", title, _height(names.nunique()))
     for name, look in style.looks(names.unique()).items():
         figure.add_scatter(x=table["rank"][names == name], y=table["score"][names == name], **look)
     figure.update_layout(showlegend=True).update_xaxes(tickvals=table["rank"].unique())
@@ -31,7 +31,7 @@ def cmc(table: pd.DataFrame, title: str = "", zoom: bool = False) -> go.Figure:
 
 def roc(curves: Mapping[str, Roc], title: str = "", log: bool = True) -> go.Figure:
     """A curve per method, and the line on which both errors are equal."""
-    figure = style.figure("False accept rate", "Verification rate", title, HEIGHT)
+    figure = style.figure("False accept rate", "Verification rate", title, _height(len(curves)))
     _add_curves(figure, curves, lambda far, vr: (far, vr), equal_errors=True)
     log_axis = {
         "type": "log",
@@ -46,7 +46,9 @@ def roc(curves: Mapping[str, Roc], title: str = "", log: bool = True) -> go.Figu
 
 def det(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
     """One error against the other, on axes that make a straight line of normal scores."""
-    figure = style.figure("False accept rate", "False reject rate", title, HEIGHT, hovermode=False)
+    figure = style.figure(
+        "False accept rate", "False reject rate", title, _height(len(curves)), hovermode=False
+    )
     low, high = DET_RANGE
     # A rate of 0 or 1 lies at infinity, so it is drawn along the edge.
     _add_curves(
@@ -62,7 +64,9 @@ def det(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
 
 def open_set(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
     """Probes given their own name, against strangers given any, as the threshold falls."""
-    figure = style.figure("Strangers given a name", "Probes named rightly", title, HEIGHT)
+    figure = style.figure(
+        "Strangers given a name", "Probes named rightly", title, _height(len(curves))
+    )
     _add_curves(figure, curves, lambda far, vr: (far, vr), equal_errors=False)
     return figure.update_xaxes(range=RATE_RANGE).update_yaxes(range=RATE_RANGE)
 
@@ -81,6 +85,11 @@ def _add_curves(
         x, y = place(curves[name].far[kept], curves[name].vr[kept])
         figure.add_scatter(x=x, y=y, mode="lines", **look)
     figure.update_layout(showlegend=True)
+
+
+def _height(curves: int) -> int:
+    """A long legend must not squeeze the plot."""
+    return 420 + 20 * max(curves - 8, 0)
 
 
 def _percent(rates: tuple[float, ...]) -> list[str]:
