@@ -12,6 +12,8 @@ MM_PER_CM = 10
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 # The share of strangers that a gallery may give a name, unless told otherwise.
 DEFAULT_FAR = 0.003
+# What a simulated person's later scans can be like.
+PROBES = ("neutral", "expression", "pose", "noisy", "profile", "mask", "hand", "kinect")
 
 CHOICES = {
     "units": ("auto", *MM_PER_UNIT),

@@ -1,11 +1,13 @@
 """Folders are recognised by their layout, and a record's digest follows its content."""
 
+import json
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from shface import InputError, load
-from tests.savers import bnt_bytes, lm3_text, save_depth, small_grid
+from tests.savers import bnt_bytes, lm3_text, save_depth, save_rap3df, small_grid
 
 DEPTH = "k1_box_xyz_depth.data"
 STRAY = [".DS_Store", "Thumbs.db", "notes.txt", "__MACOSX/ada/._1.ply", ".git/objects/a.npy"]
@@ -127,3 +129,29 @@ def test_rap3df_as_downloaded(outside_data):
     dataset = load(outside_data / "rap3df")
     assert (dataset.kind, len(dataset), len(set(dataset.subjects))) == ("rap3df", 267, 62)
     assert dataset.records[0].path.endswith(f"{min(dataset.subjects)}/{DEPTH}")
+
+
+def test_rap3df_v2_is_read_by_its_index_and_infrared_is_no_scan(tmp_path):
+    def shot(person, name):
+        for kind in ("depth", "ir"):
+            save_rap3df(tmp_path / "rap3df_data_02" / person / f"{kind}_bgRm_{name}.data")
+        return {"depth_data_with_bg": f"rap3df_data_02/{person}/depth_bgRm_{name}.data"}
+
+    people = {
+        "B": {
+            "left": [shot("B", "A")],
+            "front": [shot("B", "Z"), shot("B", "C")],
+            "demography": "x",
+        },
+        "A": {"burned": [shot("A", "A")], "front": [shot("A", "B")], "up": None},
+    }
+    index = tmp_path / "rap3df_data_02" / "database.json"
+    index.write_text(json.dumps(people | {"_faces": ["B", "A"]}))
+    for data in map(load, (tmp_path, index.parent)):
+        assert [r.subject + r.path[-6] for r in data.records] == ["AB", "AA", "BZ", "BC", "BA"]
+        assert data.column("pose") == ["front", "burned", "front", "front", "left"]
+    index.write_text("[]")
+    with pytest.raises(InputError, match="not RAP3DF V2's index"):
+        load(tmp_path)
+    index.unlink()
+    assert len(load(index.parent)) == 5

@@ -87,7 +87,7 @@ def test_the_depth_image_peaks_at_the_nose(scan):
     assert 0 <= image.max() < 4  # the origin is the clicked tip, which is near the apex
 
 
-@pytest.mark.parametrize("probes", PROBES)
+@pytest.mark.parametrize("probes", PROBES[:4])
 def test_landmarks_of_ict_faces_are_found_to_a_few_mm(outside_data, probes):
     model = outside_data / "ict-facekit" / "model.npz"
     records = cohort(40, 1, model, probes, landmarks=False, enrolled=0).records[::6]

@@ -64,3 +64,26 @@ def test_a_download_of_ict_facekit_becomes_a_model(tmp_path, monkeypatch):
     assert_allclose(model.vertices(np.array([2]), np.array([1]))[3], [30, 10, 10 + 2 * 20 - 5])
     assert_array_equal(model.triangles, [[0, 1, 2], [0, 2, 3]])
     assert model.expression_names == ["jawOpen"] and model.landmarks.tolist() == [3, 2, 1, 0]
+
+
+def conditions(probes):
+    return cohort(4, probes=probes, enrolled=0).records[::2]
+
+
+def test_a_profile_is_turned_by_45_to_90_degrees():
+    for record in conditions("profile"):
+        x, _, z = np.subtract(*record.true_landmarks()[:2])
+        assert 38 < abs(np.degrees(np.arctan2(z, x))) < 97  # on top of a slight random turn
+
+
+@pytest.mark.parametrize(("probes", "least_cm2"), [("mask", 60), ("hand", 12)])
+def test_a_cover_hides_part_of_the_same_sitting(probes, least_cm2):
+    for bare, covered in zip(conditions("neutral"), conditions(probes), strict=True):
+        nearer_mm = covered.load().xyz[..., 2] - bare.load().xyz[..., 2]
+        assert (nearer_mm > 2).sum() * 0.07**2 > least_cm2
+
+
+def test_the_kinect_has_pixels_of_3_mm_and_steps_of_4():
+    xyz = conditions("kinect")[0].load().xyz
+    assert np.nanmedian(np.diff(xyz[..., 0])) == pytest.approx(3, abs=0.25)
+    assert np.nanmax(xyz[..., 2] % 4) == 0

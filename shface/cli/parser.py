@@ -10,7 +10,7 @@ from shface import __version__
 from shface.evaluation import PROTOCOLS
 from shface.io import FORMATS
 from shface.matching.methods import METHODS
-from shface.settings import CHOICES, DEFAULT_FAR, PRESETS
+from shface.settings import CHOICES, DEFAULT_FAR, PRESETS, PROBES
 
 DATA = (
     "`simulated`, a manifest (CSV with path and subject), or a folder: FRGC, RAP3DF, Bosphorus, "
@@ -56,7 +56,7 @@ def _add_scan_commands(commands: Any) -> None:
     add("--seed", metavar="S", type=_at_least(0), default=0, help="default: 0")
     add(
         "--probes",
-        choices=["neutral", "expression", "pose", "noisy"],
+        choices=PROBES,
         default="neutral",
         help="what each person's scans after the first are like (default: neutral)",
     )

@@ -64,7 +64,8 @@ def column_name(heading: str) -> str:
 class Dataset:
     """Records, each person's in the order they were acquired.
 
-    `kind` is `simulated`, `frgc`, `rap3df`, `bosphorus`, `manifest`, `folders` or `memory`.
+    `kind` is `simulated`, `frgc`, `rap3df`, `rap3df-v2`,
+    `bosphorus`, `manifest`, `folders` or `memory`.
     """
 
     kind: str

@@ -17,6 +17,8 @@ from shface.io.limits import check_file
 from shface.io.read import ReadOptions, files_read, format_of, read_scan, reading
 from shface.scan import Scan
 
+# RAP3DF's infrared images have the extension and the size of its depth files.
+INFRARED = re.compile(r"(ir_.*|.*_ir)\.data", re.IGNORECASE)
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
@@ -69,8 +71,9 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def scan_files(folder: Path) -> list[Path]:
-    """The scans under a folder, without the textures and unpacked copies that lie beside them."""
+    """The scans under a folder, without the textures, infrared and unpacked copies beside them."""
     files = [file for file in visible_files(folder) if format_of(file)]
+    files = [file for file in files if not INFRARED.fullmatch(file.name)]
     names = {str(file).lower() for file in files}
     files = [file for file in files if f"{file}.gz".lower() not in names]
     pictures = set(filter(_is_picture, files))

@@ -7,6 +7,7 @@ from pathlib import Path
 from shface.datasets.dataset import Dataset
 from shface.datasets.files import FileRecord, scan_files
 from shface.datasets.folders import label
+from shface.datasets.rap3df_v2 import find_index, read_index
 from shface.errors import InputError
 from shface.io.read import ReadOptions, format_of, reading
 
@@ -26,7 +27,7 @@ def load(
     ----------
     data
         `simulated`; a manifest; or a folder that holds `manifest.csv`, is laid out as FRGC,
-        RAP3DF or Bosphorus, or has a subfolder per person.
+        RAP3DF V1 or V2 or Bosphorus, or has a subfolder per person.
     seed
         Seed of the simulated cohort.
     people
@@ -58,6 +59,8 @@ def _from_disk(path: Path, options: ReadOptions, unlabelled: bool) -> Dataset:
         raise InputError("no such file or folder; give a folder, a manifest or `simulated`")
     if path.is_dir():
         path = next((file for file in path.iterdir() if file.name.lower() == "manifest.csv"), path)
+    if path.is_dir() and (index := find_index(path)):
+        return Dataset("rap3df-v2", tuple(read_index(index, options)))
     if path.is_dir():
         files = scan_files(path)
         kind, labelled = label(path, files)

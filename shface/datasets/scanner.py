@@ -1,4 +1,6 @@
-"""A simulated laser scanner, with the image size and the faults of FRGC's."""
+"""Simulated sensors: a laser scanner with the faults of FRGC's, and coarse depth cameras."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,40 +8,67 @@ from scipy import ndimage
 
 from shface.geometry.raster import rasterise
 
-SHAPE = (480, 640)
-# A pixel is 0.7 mm wide at 1.55 m.
-FOCAL_PX = 2214.0
+
+class Camera(NamedTuple):
+    """A pinhole at the origin that looks along -z, and how far away people sit."""
+
+    shape: tuple[int, int]
+    focal_px: float
+    distances_mm: tuple[float, float]
+
+    def project(self, points: NDArray) -> NDArray:
+        """Pixel (col, row) of each point."""
+        centre = (np.array(self.shape[::-1]) - 1) / 2
+        return centre + self.focal_px * points[:, :2] / points[:, 2:] * [-1, 1]
+
+    def depth_mm(self, vertices: NDArray, triangles: NDArray) -> NDArray:
+        """The depth of the nearest surface at each pixel."""
+        cols, rows = np.ascontiguousarray(self.project(vertices).T)
+        # Under perspective it is the reciprocal of depth that is linear across a triangle.
+        image = rasterise(cols, rows, -1 / vertices[:, 2], triangles, self.shape)
+        return 1 / image.astype(np.float32)
+
+    def points(self, depth_mm: NDArray) -> NDArray:
+        down, across = (
+            (np.arange(n, dtype=np.float32) - (n - 1) / 2) / self.focal_px for n in self.shape
+        )
+        return np.stack([across * depth_mm, -down[:, None] * depth_mm, -depth_mm], axis=-1)
+
+    def without_steep_parts(self, depth_mm: NDArray) -> NDArray:
+        """A surface seen nearly edge on returns too little light."""
+        per_row, per_col = np.gradient(depth_mm)
+        steepest = np.float32(STEEPEST_SLOPE) * (depth_mm / np.float32(self.focal_px))
+        return np.where(per_row**2 + per_col**2 < steepest**2, depth_mm, np.nan)
+
+
+# A pixel is 0.7 mm wide on the face for the laser, 3 mm for the Kinect and 1.5 mm for the phone.
+LASER = Camera((480, 640), 2214.0, (1450, 1650))
+KINECT = Camera((150, 120), 365.0, (1050, 1150))
+PHONE = Camera((240, 320), 270.0, (380, 430))
+KINECT_NOISE_MM, KINECT_STEP_MM = 1.2, 4
 SENSOR_NOISE_MM, HAIR_NOISE_MM = 0.15, 1.5
 NOISE_CORRELATION_PX = 4
 STEEPEST_SLOPE = np.tan(np.radians(78))
 SPIKE_SHARE, HAIR_DROPOUT = 3e-4, 0.35
 
 
-def project(points: NDArray) -> NDArray:
-    """Pixel (col, row) of points seen by a camera at the origin that looks along -z."""
-    centre = (np.array(SHAPE[::-1]) - 1) / 2
-    return centre + FOCAL_PX * points[:, :2] / points[:, 2:] * [-1, 1]
-
-
-def distances_mm(vertices: NDArray, triangles: NDArray) -> NDArray:
-    """The depth of the nearest surface at each pixel."""
-    cols, rows = np.ascontiguousarray(project(vertices).T)
-    # Under perspective it is the reciprocal of depth that is linear across a triangle.
-    return 1 / rasterise(cols, rows, -1 / vertices[:, 2], triangles, SHAPE).astype(np.float32)
+def measure_coarsely(
+    camera: Camera, depth_mm: NDArray, noise_mm: float, step_mm: float, rng: np.random.Generator
+) -> NDArray:
+    """Points as a depth camera reports them: with noise in each pixel, and in whole steps."""
+    noisy = camera.without_steep_parts(depth_mm) + rng.normal(0, noise_mm, camera.shape)
+    return camera.points(np.round(noisy / step_mm) * step_mm)
 
 
 def measure(
     skin_mm: NDArray, hair_mm: NDArray, eyes_px: NDArray, noise_mm: float, rng: np.random.Generator
 ) -> NDArray:
-    """Points as the scanner reports them, from true depths and the outer eye corners' pixels.
+    """Points as the laser reports them, from true depths and the outer eye corners' pixels.
 
     `noise_mm` is the SD of correlated depth noise, on top of the sensor's own.
     """
     in_hair = np.isfinite(hair_mm) & ~(skin_mm < hair_mm)
-    depth = np.where(in_hair, hair_mm, skin_mm)
-    per_row, per_col = np.gradient(depth)
-    pixel_mm = depth / np.float32(FOCAL_PX)
-    depth[~(per_row**2 + per_col**2 < (np.float32(STEEPEST_SLOPE) * pixel_mm) ** 2)] = np.nan
+    depth = LASER.without_steep_parts(np.where(in_hair, hair_mm, skin_mm))
     _drop_eyes_and_brows(depth, eyes_px, rng)
 
     seen = np.flatnonzero(np.isfinite(depth))
@@ -52,12 +81,10 @@ def measure(
     depth.ravel()[seen] += error
     if noise_mm:
         field = ndimage.gaussian_filter(
-            rng.standard_normal(SHAPE, np.float32), NOISE_CORRELATION_PX
+            rng.standard_normal(depth.shape, np.float32), NOISE_CORRELATION_PX
         )
         depth += field * (noise_mm / field.std())
-
-    down, across = ((np.arange(n, dtype=np.float32) - (n - 1) / 2) / FOCAL_PX for n in SHAPE)
-    return np.stack([across * depth, -down[:, None] * depth, -depth], axis=-1)
+    return LASER.points(depth)
 
 
 def _drop_eyes_and_brows(depth: NDArray, eyes_px: NDArray, rng: np.random.Generator) -> None:
@@ -71,4 +98,4 @@ def _drop_eyes_and_brows(depth: NDArray, eyes_px: NDArray, rng: np.random.Genera
             lost = offsets[((offsets / radii) ** 2).sum(axis=1) < 1]
             lost = lost[rng.random(len(lost)) < dropout]
             cols, rows = (centre - [0, rise * span] + lost).astype(int).T
-            depth[rows.clip(0, SHAPE[0] - 1), cols.clip(0, SHAPE[1] - 1)] = np.nan
+            depth[rows.clip(0, depth.shape[0] - 1), cols.clip(0, depth.shape[1] - 1)] = np.nan

@@ -9,21 +9,22 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from shface.datasets import scanner
+from shface.datasets import covers, scanner
 from shface.datasets.dataset import Dataset, Record
 from shface.errors import InputError
 from shface.facemodel.head import BUILTIN_MODEL, FaceModel, load_model
 from shface.geometry.rigid import rotation_matrix
 from shface.scan import Scan
+from shface.settings import PROBES
 
 # Table 5.1 of the thesis: how many people have 1, 2, ... 8 scans.
 SCAN_COUNTS = np.repeat(np.arange(1, 9), [78, 32, 46, 33, 28, 30, 15, 13])
 # Near the golden section of 275 and coprime to it, so the first few people are a fair sample.
 COUNT_STRIDE = 171
 MAX_PEOPLE = 100_000
-PROBES = ("neutral", "expression", "pose", "noisy")
 CLICK_ERROR_PX = 1.0
 SLIGHT_TURN_DEG, STRONG_TURN_DEG, LARGEST_TURN_DEG = (3, 3, 2), (15, 15, 5), 35
+PROFILE_DEG = (45, 90)
 STRONG_NOISE_MM = 1.5
 # Strong expressions, as patterns over the names of a model's expression modes.
 EXPRESSIONS = (
@@ -68,29 +69,46 @@ class SimulatedRecord(Record):
 
     def load(self) -> Scan:
         model, rng = load_model(self.model), self._rng("scanner")
-        skin, hair, hair_triangles = self._sit()
-        landmarks = scanner.project(skin[model.landmarks])
+        (skin, hair), camera = self._sit(), self._camera
+        landmarks = camera.project(skin[0][model.landmarks])
         clicks = landmarks + rng.normal(0, CLICK_ERROR_PX, (4, 2))
-        xyz = scanner.measure(
-            scanner.distances_mm(skin, model.triangles),
-            scanner.distances_mm(hair, hair_triangles),
-            landmarks[:2],
-            STRONG_NOISE_MM if self.condition == "noisy" else 0,
-            rng,
-        )
+        skin_mm, hair_mm = camera.depth_mm(*skin), camera.depth_mm(*hair)
+        if camera is scanner.KINECT:
+            faults = scanner.KINECT_NOISE_MM, scanner.KINECT_STEP_MM
+            xyz = scanner.measure_coarsely(camera, np.fmin(skin_mm, hair_mm), *faults, rng)
+        else:
+            noise_mm = STRONG_NOISE_MM if self.condition == "noisy" else 0
+            xyz = scanner.measure(skin_mm, hair_mm, landmarks[:2], noise_mm, rng)
         return Scan(xyz, clicks.round() if self.clicked else None)
 
     def true_landmarks(self) -> NDArray:
         """Where the four landmarks really are, in mm, in the scan's frame."""
-        return self._sit()[0][load_model(self.model).landmarks]
+        return self._sit()[0][0][load_model(self.model).landmarks]
+
+    @property
+    def _camera(self) -> scanner.Camera:
+        return scanner.KINECT if self.condition == "kinect" else scanner.LASER
 
     def _rng(self, purpose: str) -> np.random.Generator:
         # Separate streams keep a sitting the same in all but the condition that is varied.
         sitting = 0 if purpose == "identity" else self.sitting
         return np.random.default_rng([self.seed, self.person, sitting, *purpose.encode()])
 
-    def _sit(self) -> tuple[NDArray, NDArray, NDArray]:
-        """Skin vertices, hair vertices and hair triangles, in the scanner's frame."""
+    def _sit(self) -> list[covers.Mesh]:
+        """The head's meshes, in the scanner's frame."""
+        rng = self._rng("pose")
+        spread = STRONG_TURN_DEG if self.condition == "pose" else SLIGHT_TURN_DEG
+        place = [rng.normal(0, 12), rng.normal(25, 8), -rng.uniform(*self._camera.distances_mm)]
+        while np.linalg.norm(turn := rng.normal(0, spread)) > LARGEST_TURN_DEG:
+            pass
+        rotation = rotation_matrix(np.radians(turn))
+        if self.condition == "profile":
+            yaw_deg = rng.choice([-1, 1]) * rng.uniform(*PROFILE_DEG)
+            rotation = rotation_matrix(np.radians([0, yaw_deg, 0])) @ rotation
+        return [(vertices @ rotation.T + place, corners) for vertices, corners in self.head()]
+
+    def head(self) -> list[covers.Mesh]:
+        """The skin with whatever covers it, and the hair: upright, with the eyes at the origin."""
         model = load_model(self.model)
         identity = self._rng("identity").standard_normal(len(model.identity))
         strong = self.condition == "expression"
@@ -105,13 +123,10 @@ class SimulatedRecord(Record):
         hair = skin + (skin - [0, 0, -60]) * thickness[:, None]
         hair_triangles = model.triangles.compress(cover_mm[model.triangles[:, 0]] > 0, axis=0)
 
-        rng = self._rng("pose")
-        spread = STRONG_TURN_DEG if self.condition == "pose" else SLIGHT_TURN_DEG
-        place = [rng.normal(0, 12), rng.normal(25, 8), -rng.uniform(1450, 1650)]
-        while np.linalg.norm(turn := rng.normal(0, spread)) > LARGEST_TURN_DEG:
-            pass
-        rotation = rotation_matrix(np.radians(turn))
-        return skin @ rotation.T + place, hair @ rotation.T + place, hair_triangles
+        surface = skin, model.triangles
+        if cover := {"mask": covers.surgical_mask, "hand": covers.hand}.get(self.condition):
+            surface = covers.joined(surface, cover(skin, skin[model.landmarks], self._rng("cover")))
+        return [surface, (hair, hair_triangles)]
 
 
 def cohort(
@@ -134,7 +149,8 @@ def cohort(
         An `.npz` file with a linear face model; by default the built-in one.
     probes
         `neutral`; a strong `expression`; a `pose` turned by up to 35 degrees; or `noisy`, with
-        1.5 mm of correlated depth noise.
+        1.5 mm of correlated depth noise. Or a `profile`, turned by 45 to 90 degrees; in a surgical
+        `mask`; with a `hand` on the face; or by a `kinect`, with 3 mm pixels and 4 mm steps.
     landmarks
         Whether scans come with landmarks, as if clicked with an error of a pixel (SD, per axis).
     enrolled

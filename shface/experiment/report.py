@@ -21,6 +21,7 @@ DATA_NAMES = {
     "simulated": "simulated faces",
     "frgc": "scans in the FRGC layout",
     "rap3df": "RAP3DF scans",
+    "rap3df-v2": "RAP3DF V2 scans",
     "bosphorus": "scans in the Bosphorus layout",
     "manifest": "scans listed in a manifest",
     "folders": "scans in a folder per person",
