@@ -1,6 +1,6 @@
 # Variables are set on the command line only: make reproduce LMAX=50 DATA=~/scans
 BOOK_VARIABLES := DATA LMAX SEED PEOPLE SHOW_FACES SCHEDULER CHAPTER OUT
-VARIABLES := $(BOOK_VARIABLES) PORT RAP3DF ICT PYTHON
+VARIABLES := $(BOOK_VARIABLES) PORT RAP3DF RAP3DF_V2 ICT PYTHON
 given = $(filter command,$(origin $(1)))
 $(foreach name,$(filter-out $(VARIABLES),$(.VARIABLES)),$(if $(call given,$(name)),\
   $(error no variable is named $(name); choose from $(VARIABLES))))
@@ -46,10 +46,11 @@ reference: $(READY) ## build the book, and renew data/reference from its tables
 benchmark: $(READY) ## measure speed, for the manual's performance page
 	$(BIN)/python -m benchmarks.speed
 
-accuracy: $(READY) ## measure accuracy on your downloads: RAP3DF=folder ICT=folder
-	$(BIN)/python -m benchmarks.accuracy $(call option,rap3df,RAP3DF) $(call option,ict,ICT)
+accuracy: $(READY) ## measure accuracy on your downloads: RAP3DF=folder RAP3DF_V2=folder ICT=folder
+	$(BIN)/python -m benchmarks.accuracy $(call option,rap3df,RAP3DF) \
+	  $(call option,rap3df-v2,RAP3DF_V2) $(call option,ict,ICT)
 
-template: $(READY) ## learn the template and metric that ship with the package
+template: $(READY) ## learn the template, prior and detector that ship with the package
 	$(BIN)/python -m scripts.learn_template
 
 lock: $(READY) ## rewrite requirements.lock after a change to pyproject.toml

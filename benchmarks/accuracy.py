@@ -10,28 +10,35 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from benchmarks.ict import repack
-from shface import InputError, Settings, encode_dataset, evaluate, find_landmarks, load, map_scans
+from benchmarks.open_set import (
+    Row,
+    observations,
+    oddity_rows,
+    open_set_rows,
+    row,
+    sweep_rows,
+    view_rows,
+)
+from shface import InputError, Settings, evaluate, find_landmarks, load, map_scans
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import PROBES, SimulatedRecord, cohort
 from shface.evaluation.bootstrap import ENDS, Estimate, estimates
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
 from shface.evaluation.verification import resampled_rocs
+from shface.experiment.encoding import depth_task, stacked, vector_task
 from shface.io.output import write_csv
 from shface.matching.methods import BASELINES, THESIS
-from shface.matching.metric import Roster, builtin_metric
-from shface.settings import DEFAULT_FAR
 
 TABLE = Path(__file__).parents[1] / "data" / "accuracy.csv"
 COLUMNS = ["table", "data", "measure", "method", "value", "low", "high", "count"]
-ICT_PEOPLE, DEVELOPMENT_PEOPLE = 200, 31
+ICT_PEOPLE, DEVELOPMENT_PEOPLE, V2_PEOPLE = 200, 31, 40
 # Not the seed that the tuned preset was developed on, which is 5.
 ICT_SEED = 0
-IN_T1 = [name for name, row in (THESIS | BASELINES).items() if row.gallery_scans == 1]
-Row = tuple[str, str, str, str, float, float, float, int]
+IN_T1 = [name for name, each in (THESIS | BASELINES).items() if each.gallery_scans == 1]
 
 
 def ict_cohort(model: Path, probes: str = "neutral") -> Dataset:
@@ -44,8 +51,12 @@ def ict_cohort(model: Path, probes: str = "neutral") -> Dataset:
 
 def contenders(dataset: Dataset) -> dict[str, Trial]:
     """`tuned`, the thesis's plainest and best methods, and the best depth-image baseline."""
-    found = evaluate(dataset, Settings.preset("tuned"), ["T1"], progress=True).trials
-    found |= evaluate(dataset, Settings(), ["T1"], IN_T1, progress=True).trials
+    tuned, thesis = Settings.preset("tuned"), Settings()
+    # One pass fills the cache for all, so each face is looked for once.
+    stacked([vector_task(tuned), vector_task(thesis), depth_task(thesis)], dataset, progress=True)
+    found = (
+        evaluate(dataset, tuned, ["T1"]).trials | evaluate(dataset, thesis, ["T1"], IN_T1).trials
+    )
     trials = {name: trial for (_, name), trial in found.items()}
     chosen = {"tuned": trials["tuned"], "thesis, sht-euc": trials["sht-euc"]}
     for label, names in (("best of thesis", THESIS), ("best baseline", BASELINES)):
@@ -66,32 +77,6 @@ def verification_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
         strict = trial.roc.vr_at(0.001), *np.quantile([curve.vr_at(0.001) for curve in rocs], ENDS)
         yield ("verification", data, "EER", name, *trial.eer, count)
         yield ("verification", data, "verified at 0.1% FAR", name, *Estimate(*strict), count)
-
-
-def open_set_rows(data: str, dataset: Dataset, enrolled: int) -> Iterator[Row]:
-    """Enrol the first scans of the first people together, then of each of them alone."""
-    metric, people = builtin_metric(), split(dataset.subjects, "T1")
-    embeddings = metric.embed(encode_dataset(dataset, Settings.preset("tuned")).values)
-    person = np.empty(len(dataset), int)
-    person[people.gallery], person[people.probes] = people.owners, people.mates
-    usable = people.gallery[np.isfinite(embeddings[people.gallery, 0]) & (people.owners < enrolled)]
-
-    def named(gallery: NDArray) -> NDArray:
-        roster = Roster(embeddings[gallery], person[gallery], metric)
-        scores = np.nan_to_num(roster.scores(embeddings))
-        accepted = scores.max(axis=1) > roster.threshold(DEFAULT_FAR)
-        return np.where(accepted, person[gallery][scores.argmax(axis=1)], -1)
-
-    probes, strangers = people.probes[people.mates < enrolled], np.flatnonzero(person >= enrolled)
-    alone = np.array([named(usable[[i]]) for i in range(len(usable))])
-    for gallery, names in ((f"{enrolled} enrolled", named(usable)[None]), ("1 enrolled", alone)):
-        outcomes = {
-            "enrolled and named": ((names == person).any(axis=0), probes),
-            "stranger but named": ((names >= 0).mean(axis=0), strangers),
-        }
-        for measure, (outcome, scans) in outcomes.items():
-            share = estimates(outcome[scans], person[scans])[0]
-            yield ("open set", f"{data}, {gallery}", measure, "tuned", *share, len(scans))
 
 
 def landmark_rows(data: str, dataset: Dataset) -> Iterator[Row]:
@@ -116,10 +101,17 @@ def ict_rows(model: Path) -> Iterator[Row]:
         data, dataset = f"ICT, {probes}", ict_cohort(model, probes)
         trials = contenders(dataset)
         yield from rank1_rows(data, trials)
-        yield from landmark_rows(data, dataset)
+        if probes in ("neutral", "expression", "pose", "noisy"):
+            yield from landmark_rows(data, dataset)
         if probes == "neutral":
             yield from verification_rows(data, trials)
-            yield from open_set_rows("ICT", dataset, ICT_PEOPLE // 2)
+            firsts = [
+                cast(SimulatedRecord, dataset.records[n]) for n in trials["tuned"].split.gallery
+            ]
+            yield from oddity_rows("ICT", firsts)
+            yield from sweep_rows("ICT, a phone", firsts)
+        if probes in ("neutral", "kinect"):
+            yield from open_set_rows(data, dataset, ICT_PEOPLE // 2, [100])
 
 
 def rap3df_rows(dataset: Dataset) -> Iterator[Row]:
@@ -127,24 +119,36 @@ def rap3df_rows(dataset: Dataset) -> Iterator[Row]:
     development = trials["tuned"].split.mates < DEVELOPMENT_PEOPLE
     for name, probes in (("untouched half", ~development), ("development half", development)):
         halves = {method: trial.part(probes) for method, trial in trials.items()}
-        yield from rank1_rows(f"RAP3DF, {name}", halves)
-    yield from rank1_rows("RAP3DF, all", trials)
-    yield from verification_rows("RAP3DF, all", trials)
-    yield from open_set_rows("RAP3DF", dataset, DEVELOPMENT_PEOPLE)
+        yield from rank1_rows(f"RAP3DF V1, {name}", halves)
+    yield from rank1_rows("RAP3DF V1, all", trials)
+    yield from verification_rows("RAP3DF V1, all", trials)
+    yield from open_set_rows("RAP3DF V1", dataset, DEVELOPMENT_PEOPLE, [1, 5, 9, 31])
+
+
+def rap3df_v2_rows(dataset: Dataset) -> Iterator[Row]:
+    trials, data = contenders(dataset), f"RAP3DF V2, first {V2_PEOPLE}"
+    yield from rank1_rows(data, trials)
+    poses = np.array(dataset.column("pose"))[trials["tuned"].split.probes]
+    for pose in ("left", "right", "up", "down", "burned"):
+        yield from rank1_rows(f"RAP3DF V2, {pose}", {"tuned": trials["tuned"].part(poses == pose)})
+    lost = np.array([face is None for face in observations(dataset)])
+    yield row("landmarks", data, "no face found", lost, np.array(dataset.subjects))
+    yield from view_rows("V2", dataset)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rap3df", type=Path, required=True, help="the RAP3DF V1 folder")
+    parser.add_argument("--rap3df-v2", type=Path, required=True, help="its rap3df_data_02 folder")
     parser.add_argument("--ict", type=Path, required=True, help="FaceXModel, or a model.npz")
     arguments = parser.parse_args()
     try:
-        real = load(arguments.rap3df)
-        with tempfile.TemporaryDirectory() as scratch:
+        real, turned = load(arguments.rap3df), load(arguments.rap3df_v2, people=V2_PEOPLE)
+        with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
             model = arguments.ict / "model.npz" if arguments.ict.is_dir() else arguments.ict
             if not model.exists():
                 repack(arguments.ict, model := Path(scratch, "model.npz"))
-            rows = [*ict_rows(model), *rap3df_rows(real)]
+            rows = [*rap3df_rows(real), *rap3df_v2_rows(turned), *ict_rows(model)]
     except InputError as error:
         parser.exit(2, f"{error}\n")
     table = pd.DataFrame(rows, columns=COLUMNS).round(4)

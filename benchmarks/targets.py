@@ -5,25 +5,27 @@ import io
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from benchmarks import baseline
+from benchmarks import baseline, scenes
 from benchmarks.timing import Row, duration, run, side_by_side
 from shface import Gallery, Scan, Settings, encode, encode_dataset, read_scan
-from shface.datasets.simulated import cohort
+from shface.datasets.simulated import SimulatedRecord, cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import run_trial
 from shface.experiment.plan import plan_entries, plan_trials
-from shface.gallery.encoding import Sample
+from shface.gallery.samples import Sample
 from shface.io import decimals
 from shface.io.frgc import to_abs_gz
 from shface.matching.methods import make_matcher
+from shface.tuned.observation import Observation
 
-SEED, SCANS, ENROLLED, PROBES = 2008, 25, 10_000, 1000
+SEED, SCANS, ENROLLED, PROBES = 2008, 25, 10_000, 200
 THESIS_SETTINGS = Settings.preset("thesis")
 
 
@@ -33,6 +35,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     for scan, path in zip(scans, paths, strict=True):
         path.write_bytes(to_abs_gz(scan))
     yield from _encoding(scans, paths)
+    yield from _finding()
     yield from _decimals(paths)
     yield from _matching(scans, paths[0], scratch)
     helps = [run("shface", "--help", cache=scratch).seconds for _ in range(5)]
@@ -62,6 +65,17 @@ def _encoding(scans: list[Scan], paths: list[Path]) -> Iterator[Row]:
         )
 
 
+def _finding() -> Iterator[Row]:
+    """`tuned` on harder scans than a frontal one."""
+    for probes, target in (("kinect", "150 ms"), ("profile", "500 ms")):
+        scans = [record.load() for record in cohort(9, SEED, probes=probes, enrolled=0).records]
+        yield f"tuned, a simulated {probes} scan", duration(*side_by_side(scans, encode)), target
+    record = cast(SimulatedRecord, cohort(1, SEED).records[0])
+    frames, room = scenes.sweep(record, 9)[1:-1], scenes.room(record, 2_500_000)
+    yield "tuned, a phone's 320 by 240 frame", duration(*side_by_side(frames, encode)), "150 ms"
+    yield "tuned, a room of 2.5 million points", duration(*side_by_side([room] * 2, encode)), "5 s"
+
+
 def _decimals(paths: list[Path]) -> Iterator[Row]:
     """What the package's own parser of FRGC's numbers saves over its libraries'."""
 
@@ -83,21 +97,21 @@ def _crowd(scans: list[Scan], count: int) -> NDArray:
 
 
 def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Row]:
-    crowd = _crowd(scans, ENROLLED)
+    crowd, seen = _crowd(scans, ENROLLED), cast(Observation, encode(scans[0])).seen
     matcher = make_matcher("tuned").fit(crowd, np.arange(ENROLLED))
-    (seconds,) = side_by_side([crowd[:PROBES]] * 4, matcher.decision_function)
+    (seconds,) = side_by_side([crowd[:PROBES]] * 3, matcher.decision_function)
     yield (
         "matching with tuned",
-        f"{PROBES * ENROLLED / seconds / 1e6:.0f} million a second",
+        f"{PROBES * ENROLLED / seconds / 1e6:.1f} million a second",
         "5 million",
     )
 
     with Gallery(scratch / "crowd.db", create=True) as gallery:
         for number, values in enumerate(crowd):
-            gallery._add(Sample(values, str(number)), str(number))
+            gallery._add(Sample(Observation(values, seen), str(number)), str(number))
 
         (seconds,) = side_by_side(crowd[:30], gallery.search)
-    yield "identifying among 10,000, beyond encoding", duration(seconds), "10 ms"
+    yield "identifying among 10,000, beyond encoding", duration(seconds), "20 ms"
     call = ("shface", "identify", scratch / "crowd.db", probe_path)
     calls = [run(*call, cache=scratch).seconds for _ in range(5)]
     yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "2 s"

@@ -1,10 +1,12 @@
-"""Learn shface/assets/template.npz and metric.npz from the built-in face model alone."""
+"""Learn the assets template.npz, prior.npz and detector.npz, from the built-in face model alone."""
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
-from scripts.learn_metric import learn_metric, rounded
+from scripts.learn_detector import learn_detector
+from scripts.learn_prior import learn_prior, rounded
 from scripts.training_faces import Faces, face_window, training_faces
 from shface.facemodel.template import ASSETS, Template
 
@@ -28,11 +30,11 @@ def learn_template(faces: Faces) -> Template:
     identity = principal_modes(radius - mean, landmarks - marks, window, IDENTITY_MODES)
     expression = principal_modes(change, landmark_change, window, EXPRESSION_MODES)
     return Template(
-        radius_mm=mean,
-        window=window,
+        radius_mm=mean.round(4),
+        window=window.round(6),
         modes_mm=rounded(np.concatenate([identity[0], expression[0]]), MODE_STEP_MM),
-        landmarks_mm=marks,
-        landmark_modes_mm=np.concatenate([identity[1], expression[1]]),
+        landmarks_mm=marks.round(4),
+        landmark_modes_mm=np.concatenate([identity[1], expression[1]]).round(4),
     )
 
 
@@ -40,8 +42,10 @@ def main() -> None:
     faces = training_faces(np.random.default_rng(0))
     template = learn_template(faces)
     (ASSETS / "template.npz").write_bytes(template.to_bytes())
-    (ASSETS / "metric.npz").write_bytes(learn_metric(faces, template).to_bytes())
+    (ASSETS / "prior.npz").write_bytes(learn_prior(faces, template).to_bytes())
+    (ASSETS / "detector.npz").write_bytes(learn_detector().to_bytes())
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):  # threads would sum in another order
+        main()

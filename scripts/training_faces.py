@@ -82,9 +82,9 @@ def face_window(radius_mm: NDArray) -> NDArray:
 
 def rigid_modes(radius_mm: NDArray) -> NDArray:
     """How a chart changes per radian about each axis and per mm along it: (6, rows, cols)."""
-    normals = chart.normals(radius_mm)
-    along_normal = np.concatenate([np.cross(chart.points_mm(radius_mm), normals), normals], -1)
-    return np.moveaxis(along_normal, -1, 0) / (normals * chart.DIRECTIONS).sum(axis=-1)
+    normal = chart.normals(radius_mm)
+    along_normal = np.concatenate([np.cross(chart.points_mm(radius_mm), normal), normal], -1)
+    return np.moveaxis(along_normal, -1, 0) / (normal * chart.DIRECTIONS).sum(axis=-1)
 
 
 def training_faces(rng: np.random.Generator) -> Faces:

@@ -4,11 +4,13 @@ from .datasets.load import load as load
 from .errors import InputError as InputError
 from .experiment.batch import map_scans as map_scans
 from .experiment.encoding import encode_dataset as encode_dataset
+from .experiment.inspection import inspect as inspect
 from .experiment.results import Results as Results
 from .experiment.run import evaluate as evaluate
 from .facemodel.fitted import find_landmarks as find_landmarks
 from .facemodel.fitted import front_view as front_view
 from .gallery import Gallery as Gallery
+from .gallery.comparison import compare as compare
 from .io.read import read_scan as read_scan
 from .matching.methods import make_matcher as make_matcher
 from .pipeline import encode as encode
@@ -21,5 +23,7 @@ from .settings import Settings as Settings
 from .sphere.coefficients import Coefficients as Coefficients
 from .thesis.steps import depth_image as depth_image
 from .thesis.steps import registered_face as registered_face
+from .tuned.observation import Observation as Observation
+from .tuned.observation import Quality as Quality
 
 __version__: str

@@ -1,6 +1,6 @@
 """From a scan to its coefficients, and back to a face, by either preset."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,13 +10,16 @@ from shface.facemodel.fitted import FittedFace, fitted
 from shface.facemodel.template import Template, builtin_template
 from shface.geometry.raster import grid_triangles
 from shface.scan import Scan
-from shface.settings import Settings
+from shface.settings import PRESETS, Settings
 from shface.sphere.coefficients import Coefficients
 from shface.sphere.transform import Grid, analyse, grid, synthesise
 from shface.thesis.inverse import as_average_face, as_scanned
 from shface.thesis.mappings import map_face
 from shface.thesis.steps import registered_face
-from shface.tuned.residual import map_residual, residual_points_mm
+from shface.tuned.evidence import calibrated
+from shface.tuned.mapping import map_residual, residual_points_mm
+from shface.tuned.observation import SEEN_SIZE, Observation
+from shface.tuned.observe import observe
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
@@ -33,6 +36,8 @@ def encode(
     scan: Scan | FittedFace, settings: Settings | None = None, template: Template | None = None
 ) -> Coefficients:
     """Expand the face in a scan in spherical harmonics.
+
+    The `tuned` preset gives an `Observation`: coefficients that also know what the scan saw.
 
     Parameters
     ----------
@@ -52,7 +57,13 @@ def encode(
     face = fitted(scan, settings.units, template)
     nodes = grid(max(settings.lmax, COARSEST_GRID_DEGREE))
     if settings.is_tuned:
-        return analyse(map_residual(face, nodes), settings.lmax)
+        residual_mm, seen = observe(face)
+        found = analyse(
+            map_residual(residual_mm, nodes), max(settings.lmax, PRESETS["tuned"]["lmax"])
+        )
+        return Observation(
+            found.truncate(settings.lmax).values, calibrated(Observation(found.values, seen)).seen
+        )
     surface = map_face(registered_face(face, settings), settings, nodes)
     return analyse(surface.radius_cm, settings.lmax)
 
@@ -84,7 +95,7 @@ def to_mesh(coefficients: Coefficients | ArrayLike, settings: Settings | None = 
     return _mesh(as_average_face(radius_cm, settings, nodes))
 
 
-def rebuild(scan: Scan, settings: Settings | None = None) -> "Trimesh":
+def rebuild(scan: Scan | FittedFace, settings: Settings | None = None) -> "Trimesh":
     """What a scan's coefficients keep of its face, as a mesh in the scan's own frame and unit."""
     settings = settings or Settings.preset("tuned")
     face, nodes = fitted(scan, settings.units), _mesh_grid(settings)
@@ -92,6 +103,18 @@ def rebuild(scan: Scan, settings: Settings | None = None) -> "Trimesh":
     if settings.is_tuned:
         return _mesh(face.pose.to_scan(residual_points_mm(radius_cm, face.template, nodes)))
     return _mesh(as_scanned(radius_cm, face, settings, nodes))
+
+
+def archive_row(coefficients: Coefficients) -> dict[str, Any]:
+    """What an archive keeps of one scan."""
+    seen = {"seen": coefficients.seen} if isinstance(coefficients, Observation) else {}
+    return {"coefficients": coefficients.values, **seen}
+
+
+def failed_row(settings: Settings) -> dict[str, Any]:
+    """The same for a scan that failed."""
+    seen = {"seen": np.full(SEEN_SIZE, np.nan, "<f2")} if settings.is_tuned else {}
+    return {"coefficients": np.full((settings.lmax + 1) ** 2, np.nan, "<f4"), **seen}
 
 
 def _mesh_grid(settings: Settings) -> Grid:

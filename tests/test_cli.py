@@ -21,7 +21,15 @@ FIRST = {record.subject: record for record in reversed(RECORDS)}
 PROBE = next(record for record in RECORDS if record not in FIRST.values())
 STRANGER = next(record for record in RECORDS if record.subject != PROBE.subject)
 COMMANDS = ["simulate", "check", "landmarks", "encode", "evaluate", "enroll", "identify", "verify"]
-COMMANDS += ["rebuild", "gallery", "gallery list", "gallery remove", "gallery export"]
+COMMANDS += [
+    "rebuild",
+    "inspect",
+    "compare",
+    "gallery",
+    "gallery list",
+    "gallery remove",
+    "gallery export",
+]
 
 
 def file_of(record):
@@ -213,6 +221,35 @@ def test_identify_prints_a_line_for_every_scan(run):
     assert known["candidates"][0]["score"] > known["threshold"] > stranger["candidates"][0]["score"]
     assert "empty" in bad["error"] and "empty.abs" in err
     assert "\tno match\t" in run(f"identify people.db {file_of(STRANGER)}").out
+
+
+def test_together_gives_one_answer_from_the_usable_scans(run):
+    out, err = run(f"identify people.db empty.abs {file_of(PROBE)} --together --json")
+    answer = json.loads(out)
+    assert (answer["match"], answer["used"], answer["scans"]) == (
+        "Zoë",
+        1,
+        2,
+    ) and "empty.abs" in err
+    assert answer["quality"]["share_seen"] > 0.8
+    assert "several people" in run("identify people.db faces --together", 2).err
+
+
+def test_compare_exits_with_its_answer(run):
+    assert run(f"compare {file_of(PROBE)} {file_of(FIRST[PROBE.subject])}").out.startswith("same")
+    assert not json.loads(run(f"compare {file_of(PROBE)} {file_of(STRANGER)} --json", 1).out)[
+        "same"
+    ]
+    assert "empty.abs" in run(f"compare {file_of(PROBE)} empty.abs", 2).err
+
+
+def test_inspect_writes_a_page_with_or_without_a_face(run, here):
+    assert "% seen" in run(f"inspect {file_of(PROBE)} --out page.html").out
+    assert "good enough to enrol" in (here / "page.html").read_text()
+    np.save("wall.npy", np.dstack([*np.mgrid[:300:3, :300:3], np.ones((100, 100))]))
+    assert "no face" in run("inspect wall.npy --out page.html", 2).err
+    assert "No face was found" in (here / "page.html").read_text()
+    assert "overwritten" in run(f"inspect {file_of(PROBE)} --out people.db", 2).err
 
 
 def test_verify_exits_with_its_decision(run):

@@ -4,6 +4,8 @@ import io
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -12,11 +14,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial import KDTree
 
-from shface import Gallery, InputError, Scan, encode, read_scan
+from shface import Coefficients, Gallery, InputError, Observation, Scan, encode, read_scan, to_mesh
 from shface.datasets.simulated import cohort
-from shface.gallery import encoding
+from shface.facemodel.template import Template
+from shface.gallery import faces
 from shface.io.frgc import to_abs_gz
+from shface.sphere import grid, synthesise
+from shface.tuned.mapping import residual_points_mm
 
 FIXTURE = Path(__file__).parent / "fixtures" / "gallery_v1"
 RECORDS = cohort(12).records
@@ -88,9 +94,8 @@ def test_verify(gallery):
 
 
 def test_a_tie_names_nobody(gallery, path):
-    sql(
-        path, "INSERT INTO scans SELECT NULL, 'twin', 'x', embedding FROM scans WHERE name = ?", ADA
-    )
+    sql(path, "INSERT INTO scans SELECT 99, 'twin', 'x', embedding FROM scans WHERE id = 1")
+    sql(path, "INSERT INTO coefficients SELECT 99, content, seen FROM coefficients WHERE scan = 1")
     assert gallery.identify(ADA_FIRST).match is None
 
 
@@ -164,6 +169,8 @@ def test_export_holds_what_encode_gives(gallery, path, tmp_path):
         assert saved["subjects"].tolist() == ENROLLED
         assert_allclose(saved["coefficients"][0], encode(ADA_FIRST.load()).values, atol=1e-5)
         assert gallery.search(saved["coefficients"][1]).match == BO
+        assert gallery.search(Observation(saved["coefficients"][1], saved["seen"][1])).match == BO
+        assert saved["encoding"] == "tuned-2"
     with pytest.raises(InputError, match="choose another name"):
         gallery.export(path)
 
@@ -198,7 +205,7 @@ def test_a_missing_gallery_is_not_made_by_opening_it(tmp_path):
 
 
 def test_a_newer_or_a_truncated_gallery_is_refused(path):
-    sql(path, "PRAGMA user_version = 2")
+    sql(path, "PRAGMA user_version = 3")
     with pytest.raises(InputError, match="upgrade shface"):
         Gallery(path)
     path.write_bytes(path.read_bytes()[:50_000])
@@ -206,54 +213,36 @@ def test_a_newer_or_a_truncated_gallery_is_refused(path):
         Gallery(path)
 
 
-@pytest.mark.parametrize("part", ["settings", "template", "metric", "witness"])
-def test_a_damaged_part_is_refused(gallery, path, part):
-    ((content,),) = sql(path, "SELECT content FROM encoding WHERE part = ?", part)
-    damaged = content[:100] + bytes(50) + content[150:]
-    sql(path, "UPDATE encoding SET content = ? WHERE part = ?", damaged, part)
-    with pytest.raises(InputError, match="damaged"):
-        gallery.identify(ADA_LATER)
+def test_a_stored_face_is_under_32_kb(path):
+    query = "SELECT length(embedding) + length(content) + length(seen) FROM scans, coefficients"
+    assert max(sql(path, query))[0] < 32_000
 
 
-def test_the_gallery_uses_its_own_template_metric_and_settings(original, path, monkeypatch):
-    with Gallery(original) as gallery:
-        expected = gallery.identify(ADA_LATER)
-    for module in ("facemodel.template", "matching.metric"):
-        monkeypatch.setattr(f"shface.{module}.ASSETS", path.parent)
-    encoding.builtin_template.cache_clear()
-    encoding.builtin_metric.cache_clear()
-    monkeypatch.setattr("shface.settings.PRESETS", {})
-    with Gallery(path, create=True) as gallery:
-        assert gallery.identify(ADA_LATER) == expected
+def test_a_masked_face_is_refused_with_advice_and_the_others_go_on(gallery):
+    masked = replace(STRANGERS[0], condition="mask")
+    refusal, other = gallery.enroll_all([masked, STRANGERS[1]])
+    assert "take off any mask" in str(refusal) and other is True
+    assert masked.subject not in gallery.people()
 
 
-def test_changed_code_is_noticed_and_loses_nothing(gallery, path, monkeypatch):
-    def encode_differently(scan, *args):
-        return encode(Scan(scan.view.xyz * [1, 1, 1.03]), *args)
-
-    monkeypatch.setattr(encoding, "encode", encode_differently)
-    for action in (gallery.identify, lambda scan: gallery.enroll(scan, ADA)):
-        with pytest.raises(InputError, match=r"encode faces differently.*\(0\.\d"):
-            action(ADA_LATER)
-    gallery.export(path.with_suffix(".npz"))
-    assert gallery.remove(ADA) == 1
+def test_a_list_of_scans_gets_one_answer(gallery):
+    blank, turned = Scan(np.ones((9, 9, 3))), replace(ADA_LATER, condition="profile")
+    assert gallery.identify([blank, turned, ADA_LATER.load()]).match == ADA
+    with pytest.raises(InputError, match="no face"):
+        gallery.identify([blank, blank])
 
 
-def test_a_pickle_in_a_gallery_is_not_loaded(gallery, path):
-    class Fails:
-        def __reduce__(self):
-            return pytest.fail, ("unpickled",)
-
-    np.savez(content := io.BytesIO(), embedding=np.array([Fails()]))
-    sql(path, "UPDATE encoding SET content = ? WHERE part = 'witness'", content.getvalue())
-    with pytest.raises(InputError, match="damaged"):
-        gallery.identify(ADA_LATER)
+@pytest.fixture
+def first_format(tmp_path):
+    return Path(shutil.copy(FIXTURE / "people.db", tmp_path))
 
 
-def test_a_version_1_gallery_opens_whole(tmp_path):
-    """The fixture stands for users' files: if this fails, mend the code and keep the fixture."""
-    expected = json.loads((FIXTURE / "expected.json").read_text())
-    with Gallery(shutil.copy(FIXTURE / "people.db", tmp_path)) as gallery:
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_gallery_opens_whole(tmp_path, version):
+    """A fixture stands for users' files: if this fails, mend the code and keep the fixture."""
+    folder = FIXTURE.with_name(f"gallery_v{version}")
+    expected = json.loads((folder / "expected.json").read_text())
+    with Gallery(shutil.copy(folder / "people.db", tmp_path)) as gallery:
         assert gallery.people() == expected["people"]
         for probe, match in expected["matches"].items():
             assert gallery.identify(read_scan(FIXTURE / probe)).match == match
@@ -261,4 +250,74 @@ def test_a_version_1_gallery_opens_whole(tmp_path):
         with np.load(tmp_path / "out.npz") as saved:
             found = [gallery.search(row).match for row in saved["coefficients"]]
             assert found == saved["subjects"].tolist()
-        assert gallery.enroll(read_scan(FIXTURE / "stranger.abs.gz"), "newcomer")
+        assert gallery.enroll(stranger := read_scan(FIXTURE / "stranger.abs.gz"), "newcomer")
+        assert gallery.identify(stranger).match == "newcomer"
+    assert sql(tmp_path / "people.db", "PRAGMA user_version") == [(2,)]
+
+
+@pytest.mark.parametrize("swell_mm", [0, 2])
+def test_a_migrated_face_is_the_stored_one_whatever_the_template(first_format, tmp_path, swell_mm):
+    ((content,),) = sql(first_format, "SELECT content FROM encoding WHERE part = 'template'")
+    template, nodes = Template.from_bytes(content), grid(200)
+    template = replace(template, radius_mm=template.radius_mm + swell_mm)
+    sql(
+        first_format, "UPDATE encoding SET content = ? WHERE part = 'template'", template.to_bytes()
+    )
+    rows = sql(first_format, "SELECT content FROM coefficients ORDER BY scan")
+    with Gallery(first_format) as gallery:
+        gallery.identify(ADA_LATER)
+        gallery.export(tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as saved:
+        for (content,), values in zip(rows, saved["coefficients"], strict=True):
+            residual = synthesise(Coefficients(np.frombuffer(content, "<f4")), nodes)
+            before = residual_points_mm(residual, template, nodes)
+            tree = KDTree(before[np.isfinite(before[..., 0])])
+            assert np.quantile(tree.query(to_mesh(values).vertices)[0], 0.995) < 0.3
+
+
+def test_a_migration_that_is_killed_loses_nothing(first_format):
+    before = sql(first_format, "SELECT * FROM scans, coefficients WHERE scan = id")
+    script = (
+        "import os, sys, shface; from shface.gallery import faces; rows = [faces.as_row] * 2;"
+        "faces.as_row = lambda face: rows.pop()(face) if rows else os._exit(9);"
+        "shface.Gallery(sys.argv[1]).search([0.0])"
+    )
+    assert subprocess.run([sys.executable, "-c", script, first_format]).returncode == 9
+    assert sql(first_format, "SELECT * FROM scans, coefficients WHERE scan = id") == before
+    with Gallery(first_format) as gallery:
+        assert gallery.identify(read_scan(FIXTURE / "known.abs.gz")).match == "Zoë"
+
+
+def test_a_read_only_gallery_of_the_first_format_answers(first_format, monkeypatch):
+    connect, before = sqlite3.connect, first_format.read_bytes()
+    # Permissions would not stop a test that runs as root.
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda name, **kw: connect(name.replace("=rw", "=ro"), **kw)
+    )
+    with Gallery(first_format) as gallery:
+        assert gallery.identify(read_scan(FIXTURE / "known.abs.gz")).match == "Zoë"
+        with pytest.raises(InputError, match="read-only"):
+            gallery.enroll(ADA_FIRST, ADA)
+    assert first_format.read_bytes() == before
+
+
+def test_a_gallery_of_another_prior_gets_new_sketches(gallery, path):
+    sql(path, "UPDATE encoding SET content = 'another' WHERE part = 'model'")
+    sql(path, "UPDATE scans SET embedding = x'00'")
+    assert gallery.identify(ADA_LATER).match == ADA
+    assert sql(path, "SELECT content FROM encoding WHERE part = 'model'") == [
+        (faces.new_parts()["model"],)
+    ]
+
+
+def test_a_damaged_template_is_refused_unloaded_and_people_can_still_be_erased(first_format):
+    class Fails:
+        def __reduce__(self):
+            return pytest.fail, ("unpickled",)
+
+    np.savez(content := io.BytesIO(), radius_mm=np.array([Fails()]))
+    sql(first_format, "UPDATE encoding SET content = ? WHERE part = 'template'", content.getvalue())
+    with Gallery(first_format) as gallery:
+        with pytest.raises(InputError, match="damaged"):
+            gallery.identify(ADA_LATER)
+        assert gallery.remove("Zoë") == 2

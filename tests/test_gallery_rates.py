@@ -27,11 +27,11 @@ def test_a_hundred_people_from_the_ict_model(outside_data, tmp_path):
     people = by_person(cohort(300, seed=5, model=outside_data / "ict-facekit" / "model.npz"))
     enrolled = [scans[:2] for scans in people[:100]]
     right, strangers = shares_named(tmp_path / "a.db", enrolled, [s[0] for s in people[100:]])
-    assert right >= 0.95 and strangers <= 0.01
+    assert right >= 0.98 and strangers <= 0.01
 
 
 def test_half_of_rap3df(outside_data, tmp_path):
     people = by_person(load(outside_data / "rap3df"))
     others = [record for scans in people[31:] for record in scans]
     right, strangers = shares_named(tmp_path / "a.db", people[:31], others)
-    assert right >= 0.4 and strangers <= 0.05
+    assert right >= 0.4 and strangers <= 0.01

@@ -136,5 +136,4 @@ def test_a_chapter_is_stale_when_one_that_it_takes_definitions_from_changes():
 
 def test_the_ablation_ends_at_the_tuned_preset():
     assert [*ablation.settings_by_step(Settings()).values()][-1] == Settings.preset("tuned")
-    *_, last = ablation.MATCHER_STEPS.values()
-    assert make_matcher("tuned", **last).get_params() == make_matcher("tuned").get_params()
+    assert [*ablation.MATCHER_STEPS.values()][-1] == "tuned"

@@ -1,13 +1,10 @@
-"""`shface check`, `landmarks`, `encode` and `rebuild`."""
+"""`shface check`, `landmarks`, `encode`, `rebuild` and `inspect`."""
 
 import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from shface.cli.console import BAD_INPUT, complain, counted, say, shows_progress
 from shface.cli.options import chosen_settings, load_data
@@ -19,11 +16,15 @@ from shface.experiment.encoding import vector_task
 from shface.facemodel.fitted import find_landmarks
 from shface.io.archive import save_coefficients
 from shface.io.read import files_read, read_scan
+from shface.pipeline import archive_row, failed_row
 from shface.pipeline import rebuild as rebuilt
 from shface.scan import LANDMARKS
 from shface.settings import Settings
+from shface.tuned.observation import Observation
 
 IGNORED_SHOWN = 5
+# In a larger data set, only the scans with something to remark on get a line.
+QUALITIES_SHOWN = 20
 
 
 def check(args: Namespace) -> int:
@@ -46,7 +47,12 @@ def check(args: Namespace) -> int:
             complain(result)
             continue
         usable += 1
-        if (first := first_with.setdefault(hash(result.tobytes()), at)) != at:
+        if isinstance(result, Observation):
+            quality = result.quality
+            if len(dataset) <= QUALITIES_SHOWN or quality.fault or quality.other_faces:
+                fault = quality.fault and f"; too poor to enrol: {quality.fault}"
+                say(f"{record.path}: {quality}{fault}")
+        if (first := first_with.setdefault(hash(result.values.tobytes()), at)) != at:
             say(f"{record.path}: the same scan as {dataset.records[first].path}")
     say(f"{usable:,} usable, {len(dataset) - usable:,} unusable")
     return 0 if usable == len(dataset) else BAD_INPUT
@@ -70,19 +76,20 @@ def encode(args: Namespace) -> int:
     settings, dataset = chosen_settings(args), load_data(args, args.data, unlabelled=True)
     failed = 0
 
-    def rows() -> Iterator[tuple[NDArray, dict[str, str]]]:
+    def rows() -> Iterator[dict]:
         nonlocal failed
         for record, result in zip(dataset.records, _encoded(dataset, settings, args), strict=True):
             labels = {"paths": record.path, "subjects": record.subject}
             if isinstance(result, InputError):
                 complain(result)
                 failed += 1
-                result = np.full((settings.lmax + 1) ** 2, np.nan)
-            yield result, labels
+            yield labels if isinstance(result, InputError) else labels | archive_row(result)
         if failed == len(dataset):
             raise InputError(f"{args.data}: no scan is usable, so nothing was written")
 
-    save_coefficients(args.out, settings, len(dataset), rows())
+    save_coefficients(
+        args.out, settings, failed_row(settings) | {"paths": "", "subjects": ""}, rows()
+    )
     say(f"{args.out}: {counted(len(dataset) - failed, 'scan')} encoded, {failed:,} failed")
     return BAD_INPUT if failed else 0
 
@@ -96,6 +103,18 @@ def rebuild(args: Namespace) -> int:
         mesh = rebuilt(read_scan(args.scan, args.units, args.intrinsics), settings)
     save_mesh(mesh, args.out)
     say(f"{args.out}: rebuilt by the {args.preset} preset at Lmax {settings.lmax}")
+    return 0
+
+
+def inspect(args: Namespace) -> int:
+    """Write the page, also for a scan in which no face is found."""
+    from shface.experiment import inspection  # only this command waits for plotly
+
+    found = inspection.inspect(read_scan(args.scan, args.units, args.intrinsics), args.out)
+    if isinstance(found, InputError):
+        complain(f"{args.scan}: {found}; {args.out} shows the scan")
+        return BAD_INPUT
+    say(f"{args.out}: {found.quality}")
     return 0
 
 

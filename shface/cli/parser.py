@@ -22,7 +22,8 @@ EXAMPLES = """examples:
   shface enroll people.db faces
   shface identify people.db visitor.ply
 
-exit status: 0 done (also for "no match"), 1 rejected by verify, 2 bad input"""
+exit status: 0 done (also for "no match"), 1 rejected by verify or compare,
+   2 bad input"""
 
 
 def make_parser() -> ArgumentParser:
@@ -94,6 +95,15 @@ def _add_scan_commands(commands: Any) -> None:
     )
     add("--out", metavar="FILE", type=Path, required=True, help="a .ply, .obj, .stl or .glb")
 
+    add = _command(
+        commands,
+        "data:inspect",
+        "write a page that shows a scan, its fit and its quality, or why no face was found",
+        "inspect head.ply --out page.html",
+        *["scan", *READING],
+    )
+    add("--out", metavar="FILE.html", type=Path, required=True, help="the page to write")
+
 
 def _add_evaluate_command(commands: Any) -> None:
     add = _command(
@@ -161,6 +171,17 @@ def _add_recognition_commands(commands: Any) -> None:
         *["gallery", "--json", "--far", *READING, "--jobs"],
     )
     add("sources", metavar="SCAN", nargs="+", help="a scan, or a folder or manifest of them")
+    add("--together", action="store_true", help="the scans are of one person: give one answer")
+
+    add = _command(
+        commands,
+        "people:compare",
+        "tell whether two scans show one person: exit status 0 the same, 1 not",
+        "compare monday.ply friday.ply --json",
+        *["--json", "--far", *READING],
+    )
+    add("first", metavar="A", help="a scan")
+    add("second", metavar="B", help="another")
 
     add = _command(
         commands,

@@ -1,9 +1,9 @@
-"""`shface enroll`, `identify`, `verify` and `gallery`."""
+"""`shface enroll`, `identify`, `verify`, `compare` and `gallery`."""
 
 import json
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -12,7 +12,9 @@ from shface.cli.options import load_data
 from shface.datasets.dataset import Record
 from shface.datasets.files import FileRecord
 from shface.errors import InputError
+from shface.gallery import comparison
 from shface.gallery.gallery import Gallery, Identification, check_name
+from shface.gallery.samples import samples, usable_faces
 from shface.io.read import ReadOptions, format_of
 
 
@@ -51,6 +53,8 @@ def identify(args: Namespace) -> int:
     status = 0
     with Gallery(args.gallery) as gallery:
         paths, records = zip(*_scans(args), strict=True)
+        if args.together:
+            return _identify_together(gallery, records, args)
         outcomes = gallery.identify_all(records, args.far, args.units, args.jobs, shows_progress())
         for path, outcome in zip(paths, outcomes, strict=True):
             if isinstance(outcome, InputError):
@@ -63,6 +67,33 @@ def identify(args: Namespace) -> int:
     return status
 
 
+def _identify_together(gallery: Gallery, records: Sequence[Record], args: Namespace) -> int:
+    """One answer from all the frames in which there is a face."""
+    _of_one_person(list(records), "")
+    found = list(samples(records, args.units, args.jobs, shows_progress()))
+    answer = gallery.search(faces := usable_faces(found), args.far)
+    for problem in (each for each in found if isinstance(each, InputError)):
+        complain(f"warning: {problem}")
+    if args.json:
+        say(json.dumps({"scans": len(records), "used": len(faces), **asdict(answer)}))
+    else:
+        say(f"{len(faces)} of {counted(len(records), 'scan')}", *_as_text(answer))
+    return 0
+
+
+def compare(args: Namespace) -> int:
+    """Print whether two scans show one person, and exit with the answer."""
+    result = comparison.compare(
+        _file(args, args.first), _file(args, args.second), args.far, args.units
+    )
+    if args.json:
+        say(json.dumps(asdict(result)))
+    else:
+        detail = f"score {result.score:.3f}, threshold {result.threshold:.3f}"
+        say("same" if result else "not the same", detail, *result.qualities)
+    return 0 if result else REJECTED
+
+
 def verify(args: Namespace) -> int:
     """Print the decision, and exit with it."""
     with Gallery(args.gallery) as gallery:
@@ -71,7 +102,7 @@ def verify(args: Namespace) -> int:
         say(json.dumps({"path": args.scan, "name": args.name, **asdict(result)}))
     else:
         detail = f"score {result.score:.3f}, threshold {result.threshold:.3f}"
-        say(args.scan, "accepted" if result else "rejected", detail)
+        say(args.scan, "accepted" if result else "rejected", detail, result.quality)
     return 0 if result else REJECTED
 
 
@@ -118,7 +149,7 @@ def _of_one_person(records: list[Record], name: str) -> list[Record]:
     if len(subjects) > 1:
         raise InputError(
             f"these scans are filed under several people ({subjects[0]}, {subjects[1]}); "
-            f"leave out --name, or list the files of {name} one by one"
+            "list one person's files one by one"
         )
     return [replace(record, subject=name) for record in records]
 
@@ -133,4 +164,4 @@ def _as_text(outcome: Identification | InputError) -> list[str]:
     if isinstance(outcome, InputError):
         return ["error"]
     detail = f"score {outcome.candidates[0].score:.3f}, threshold {outcome.threshold:.3f}"
-    return [outcome.match or "no match", detail]
+    return [outcome.match or "no match", detail, str(outcome.quality)]

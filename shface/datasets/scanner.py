@@ -1,4 +1,4 @@
-"""Simulated sensors: a laser scanner with the faults of FRGC's, and coarse depth cameras."""
+"""Simulated sensors: a laser scanner with the faults of FRGC's, and a coarse depth camera."""
 
 from typing import NamedTuple
 
@@ -41,10 +41,9 @@ class Camera(NamedTuple):
         return np.where(per_row**2 + per_col**2 < steepest**2, depth_mm, np.nan)
 
 
-# A pixel is 0.7 mm wide on the face for the laser, 3 mm for the Kinect and 1.5 mm for the phone.
+# A pixel is 0.7 mm wide on the face for the laser, and 3 mm for the Kinect.
 LASER = Camera((480, 640), 2214.0, (1450, 1650))
 KINECT = Camera((150, 120), 365.0, (1050, 1150))
-PHONE = Camera((240, 320), 270.0, (380, 430))
 KINECT_NOISE_MM, KINECT_STEP_MM = 1.2, 4
 SENSOR_NOISE_MM, HAIR_NOISE_MM = 0.15, 1.5
 NOISE_CORRELATION_PX = 4

@@ -1,7 +1,10 @@
 """The one way from a data set to rows of features: by settings, or by a user's function."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,19 +13,26 @@ from numpy.typing import NDArray
 from shface.datasets.dataset import Dataset
 from shface.errors import InputError
 from shface.experiment.batch import Task, run_tasks
+from shface.facemodel.fitted import FittedFace
 from shface.pipeline import encode
 from shface.scan import Scan
 from shface.settings import Settings, name_of
+from shface.sphere.coefficients import Coefficients
 from shface.thesis.steps import depth_image
+from shface.tuned.observation import SEEN_SIZE, Observation
 
 Encoder = Settings | Callable[[Scan], Any]
 
 
 class Encoded(NamedTuple):
-    """A row of `values` per scan, all NaN where it failed, and the reason by failed position."""
+    """A row of `values` per scan, all NaN where it failed, and the reason by failed position.
+
+    The `tuned` preset also has a row of what each scan has `seen`.
+    """
 
     values: NDArray
     failures: dict[int, str]
+    seen: NDArray | None = None
 
 
 def encode_dataset(dataset: Dataset, settings: Encoder, **options: Any) -> Encoded:
@@ -38,8 +48,7 @@ def vector_task(encoder: Encoder) -> Task:
     if not isinstance(encoder, Settings):
         # A copy, as the function may change its scan, and other tasks share it.
         return Task(lambda face: _as_vector(encoder(deepcopy(face.scan)), encoder))
-    # Single precision is far finer than any scanner.
-    return _task("coefficients", lambda face: encode(face, encoder).values.astype("f4"), encoder)
+    return _task("coefficients", partial(_coefficients, encoder), encoder)
 
 
 def depth_task(settings: Settings) -> Task:
@@ -50,6 +59,12 @@ def depth_task(settings: Settings) -> Task:
     )
 
 
+def _coefficients(settings: Settings, face: FittedFace) -> Coefficients:
+    """In single precision, which is far finer than any scanner."""
+    found = encode(face, settings)
+    return replace(found, values=found.values.astype(np.float32))
+
+
 def _task(kind: str, function: Callable, settings: Settings) -> Task:
     return Task(function, "" if callable(settings.mapping) else f"{kind} {settings}")
 
@@ -57,6 +72,7 @@ def _task(kind: str, function: Callable, settings: Settings) -> Task:
 def stacked(tasks: Sequence[Task], dataset: Dataset, **options: Any) -> list[Encoded]:
     """Each task's vectors as one array. A task that fails on every scan raises `InputError`."""
     stacks: dict[int, NDArray] = {}
+    seen: dict[int, NDArray] = defaultdict(lambda: np.full((len(dataset), SEEN_SIZE), np.nan, "f2"))
     failures: list[dict[int, str]] = [{} for _ in tasks]
     for row, results in enumerate(run_tasks(tasks, dataset.records, **options)):
         path = dataset.records[row].path
@@ -64,6 +80,9 @@ def stacked(tasks: Sequence[Task], dataset: Dataset, **options: Any) -> list[Enc
             if isinstance(result, InputError):
                 failures[n][row] = str(result).removeprefix(f"{path}: ")
                 continue
+            if isinstance(result, Observation):
+                seen[n][row] = result.seen
+            result = np.asarray(result)
             if n not in stacks:
                 stacks[n] = np.full((len(dataset), len(result)), np.nan, result.dtype)
             if len(result) != stacks[n].shape[1]:
@@ -75,7 +94,7 @@ def stacked(tasks: Sequence[Task], dataset: Dataset, **options: Any) -> list[Enc
     for n in set(range(len(tasks))) - set(stacks):
         first = f"{dataset.records[0].path}: {failures[n][0]}" if len(dataset) else "there are none"
         raise InputError(f"no scan is usable; {first}")
-    return [Encoded(stacks[n], failures[n]) for n in range(len(tasks))]
+    return [Encoded(stacks[n], failures[n], seen.get(n)) for n in range(len(tasks))]
 
 
 def _as_vector(result: Any, function: object) -> NDArray:

@@ -1,6 +1,5 @@
 """`report.html`: one offline page of aggregates, which names no person and no file."""
 
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -49,8 +48,8 @@ def report_html(
         }
         sections.append(section)
     settings = {entry.settings: _acting(entry.encoder) for entry in results.entries.values()}
-    template = Path(__file__).with_suffix(".html").read_text("utf-8")
-    return jinja2.Template(template, autoescape=True).render(
+    return page(
+        "report.html",
         signature=SIGNATURE,
         data=DATA_NAMES.get(results.dataset.kind, "scans"),
         run=run,
@@ -60,8 +59,13 @@ def report_html(
         fewest=FEWEST_TO_POOL,
         settings=to_html(pd.DataFrame(settings).reset_index(names="")),
         methods=to_html(pd.DataFrame(run["methods"].items(), columns=["method", "estimator"])),
-        plotly=get_plotlyjs(),
     )
+
+
+def page(template: str, **values: Any) -> str:
+    """A page that carries its own scripts. Its values stay text."""
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "pages"), autoescape=True)
+    return pages.get_template(template).render(plotly=get_plotlyjs(), **values)
 
 
 def _acting(encoder: Encoder) -> dict[str, str]:

@@ -39,7 +39,7 @@ class Results:
     dataset: Dataset
     entries: dict[str, Entry]
     trials: dict[tuple[str, str], Trial]
-    reasons: dict[str, dict[int, str]]
+    notes: dict[str, pd.DataFrame]
 
     def __repr__(self) -> str:
         return self.summary.to_string(index=False, float_format="{:.3f}".format)
@@ -91,7 +91,8 @@ class Results:
         rows = {
             (self.dataset.records[at].path, reason, entry.settings): None
             for name, entry in self.entries.items()
-            for at, reason in self.reasons[name].items()
+            for at, reason in enumerate(self.notes[name]["failure"])
+            if reason
         }
         return pd.DataFrame([*rows], columns=["path", "reason", "settings"])
 
@@ -101,7 +102,7 @@ class Results:
 
         `rank` and `score` are those of the probe's own `subject`. `rival` is the best of the other
         people, at `rival_score`. A `stranger` has only a rival. A probe that could not be scored
-        has neither, and its `failure` says why.
+        has neither, and its `failure` says why. The `tuned` preset adds each probe's `Quality`.
         """
         tables = [self._probes(protocol, name) for protocol, name in self.trials]
         table = pd.concat(tables).astype({"rank": "Int64", "lmax": "Int64"})
@@ -159,7 +160,7 @@ class Results:
             self.dataset,
             {method: self.entries[name] for name, method in kept.items()},
             {(p, kept[name]): trial for (p, name), trial in self.trials.items() if name in kept},
-            {method: self.reasons[name] for name, method in kept.items()},
+            {method: self.notes[name] for name, method in kept.items()},
         )
 
     def plot(self, kind: str = "cmc", protocol: str | None = None) -> Figure:
@@ -211,7 +212,8 @@ class Results:
         raise InputError(f"nothing here is named {name!r}; choose from {', '.join(self.entries)}")
 
     def _probes(self, protocol: str, name: str) -> pd.DataFrame:
-        trial, entry, reasons = self.trials[protocol, name], self.entries[name], self.reasons[name]
+        trial, entry, notes = self.trials[protocol, name], self.entries[name], self.notes[name]
+        reasons = notes["failure"].tolist()
         parts, records = trial.split, self.dataset.records
         at, mates = (
             np.r_[parts.probes, parts.strangers],
@@ -224,7 +226,7 @@ class Results:
         )
         rival, rows, known = rivals(matrix, mates), np.arange(len(at)), mates >= 0
         rival_score = np.where(rival == mates, -np.inf, matrix[rows, rival])
-        lost = dict.fromkeys((records[n].subject for n in parts.gallery if n in reasons), LOST)
+        lost = dict.fromkeys((records[n].subject for n in parts.gallery if reasons[n]), LOST)
         cells = {
             "protocol": protocol,
             "method": entry.method,
@@ -235,9 +237,10 @@ class Results:
             "score": np.where(known, matrix[rows, mates], np.nan),
             "rival": np.where(rival_score == -np.inf, "", np.array(parts.people)[rival]),
             "rival_score": rival_score,
-            "failure": [reasons.get(n) or lost.get(records[n].subject, "") for n in at],
+            "failure": [reasons[n] or lost.get(records[n].subject, "") for n in at],
         }
-        return pd.DataFrame(cells | entry.origin, at).replace([np.inf, -np.inf], np.nan)
+        table = pd.DataFrame(cells | entry.origin, at).replace([np.inf, -np.inf], np.nan)
+        return table.join(notes.drop(columns="failure"))
 
 
 def _summary(trial: Trial) -> tuple:

@@ -1,17 +1,20 @@
 """From a data set to results. The command line and the book both call this."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from shface.datasets.dataset import Dataset
 from shface.errors import InputError
 from shface.evaluation.trial import run_trial
-from shface.experiment.encoding import Encoder, stacked
+from shface.experiment.encoding import Encoded, Encoder, stacked
 from shface.experiment.plan import plan_entries, plan_splits, plan_trials
 from shface.experiment.results import Results
+from shface.tuned.observation import SEEN_CELLS, Quality
 
 
 def evaluate(
@@ -51,13 +54,23 @@ def evaluate(
     encoded = dict(zip(tasks, stacked([*tasks.values()], dataset, **options), strict=True))
     sources, trials = [record.source for record in dataset.records], {}
     for protocol, name in tqdm(pairs, "Scoring", unit="trial", disable=not progress):
-        parts = splits[protocol]
+        parts, entry = splits[protocol], entries[name]
         try:
-            trial = run_trial(
-                entries[name].unfitted(), encoded[entries[name].reading].values, parts
-            )
+            trial = run_trial(entry.unfitted(), entry.rows(encoded[entry.reading]), parts)
         except ValueError as error:
             raise InputError(f"{name} cannot be scored in {protocol}: {error}") from error
         trials[protocol, name] = replace(trial, sources=tuple(sources[n] for n in parts.probes))
-    reasons = {name: encoded[entries[name].reading].failures for name in entries}
-    return Results(dataset, entries, trials, reasons)
+    notes = {reading: _notes(each) for reading, each in encoded.items()}
+    return Results(
+        dataset, entries, trials, {name: notes[e.reading] for name, e in entries.items()}
+    )
+
+
+def _notes(encoded: Encoded) -> pd.DataFrame:
+    """A row per scan: its quality, if the preset measures that, and why it failed, if it did."""
+    quality = (
+        np.empty((len(encoded.values), 0)) if encoded.seen is None else encoded.seen[:, SEEN_CELLS:]
+    )
+    names = [field.name for field in fields(Quality)][: quality.shape[1]]
+    table = pd.DataFrame(quality.astype(float).round(2), columns=names)
+    return table.assign(failure=[encoded.failures.get(at, "") for at in table.index])

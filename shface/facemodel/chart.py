@@ -105,10 +105,3 @@ def _gaussian(sd_cells: float) -> NDArray:
 def local_mean(image: NDArray, weights: NDArray, sd_cells: float) -> NDArray:
     """A blur that uses each cell only as far as its weight says."""
     return blur(image * weights, sd_cells) / np.maximum(blur(weights, sd_cells), 1e-9)
-
-
-def relief(radius_mm: NDArray, weights: NDArray) -> NDArray:
-    """Features the size of a nose: neither a sensor's noise nor the dome of the head."""
-    for _ in range(2):
-        radius_mm = radius_mm - local_mean(radius_mm, weights, 6)
-    return local_mean(radius_mm, weights, 0.8)

@@ -1,42 +1,47 @@
-"""Finding a face in a cloud of points, in any rotation and unit.
+"""Finding a face in a cloud of points: in any pose and unit, and in a whole room.
 
-Guesses are refined in turn, by fitting the template's shape, until one has a face's relief.
+Heads are the round things. Each is turned to face the front, and then the template is fitted.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel import chart
-from shface.facemodel.fit import Fit, agreement, improve_fit
-from shface.facemodel.guess import guesses
-from shface.facemodel.template import FACE_MIDDLE_MM, Template
-from shface.geometry.cloud import off_quadric_mm, thin
+from shface.facemodel.fit import Fit, around_face, fit_template
+from shface.facemodel.search import Head, builtin_detector, orient
+from shface.facemodel.template import Template
+from shface.geometry.cloud import NEIGHBOURS, cells, off_quadric_mm, round_spots, thin
 from shface.settings import MM_PER_UNIT, candidate_units
 
-MAX_SEARCH_POINTS = 500_000
-SCENE_SIZE_MM = (70, 15_000)
-FINE_CELL_MM, COARSE_CELL_MM = 3.0, 7.0
-FACE_REACH_MM, ROUGH_MODES = 105.0, 20
-# At each step of a fit, points much further than this from the surface are discounted.
-ROUGH_SCALES_MM, FINE_SCALES_MM = (3, 2.5, 2), (3, 2, 2, 1.5, 1.5)
-# The flattest faces have about this share of the average face's relief.
-FLATTEST_RELIEF = 0.75
-# Even a face in half profile fits over this share of the template.
-LEAST_EXTENT = 0.65
+SMALLEST_SCENE_MM = 70
+HEAD_CELL_MM, SCENE_CELL_MM, HEAD_RADIUS_MM = 7.0, 14.0, 75.0
+# Past this many cells, a scene is searched for heads on a grid twice as coarse.
+ROOM_CELLS = 50_000
+# Heads have a roundness of 8 to 25. Once one has a face, far less round things are passed over.
+MOST_HEADS, LEAST_ROUNDNESS, RIVAL_ROUNDNESS = 24, 1.0, 0.5
+# Log odds, from a detector that has learnt from far more wrong poses than right ones.
+LEAST_CERTAINTY, RIVAL_CERTAINTY = -5.0, 0.0
+SAME_FACE_MM = 120
+# A ball or an egg can reach a low certainty, but no face lies this close to one.
 SMOOTHEST_FACE_MM = 1.2
-# Sharp scans of faces have a likeness near 0.85, coarse ones near 0.6, and a ball up to 0.38.
-ODDNESS_PENALTY, LEAST_LIKENESS, CLEAR_LIKENESS = 0.001, 0.4, 0.52
 
 
 @dataclass(frozen=True, eq=False)
 class Pose(Fit):
-    """Where a face is. Its own frame is in mm: nose tip near the origin, y up and z out."""
+    """Where a face is. Its own frame is in mm: nose tip near the origin, y up and z out.
+
+    In that frame, `view` points to the sensor. `certainty` is the log odds that this is a face
+    the right way round, and `others` counts the faces further away.
+    """
 
     mm_per_unit: float
-    landmarks_mm: NDArray
+    view: NDArray
+    certainty: float
+    others: int = 0
 
     def to_face(self, points: NDArray) -> NDArray:
         turned = points.reshape(-1, 3) @ (self.rotation.T * self.mm_per_unit)
@@ -45,87 +50,79 @@ class Pose(Fit):
     def to_scan(self, points_mm: NDArray) -> NDArray:
         return (points_mm - self.shift_mm) @ self.rotation / self.mm_per_unit
 
+    @property
+    def nose_mm(self) -> NDArray:
+        """From the origin of the scan, which is the camera if there was one."""
+        return -self.shift_mm @ self.rotation
 
-def find_face(points: NDArray, units: str, template: Template) -> Pose:
-    """The pose of the face among `valid_points`; `InputError` if there is none."""
+    def fitted_to(self, points: NDArray, template: Template) -> Self:
+        """The pose and shape that suit these points of the same face best."""
+        return replace(self, **vars(fit_template(points * self.mm_per_unit, self, template)))
+
+
+def find_face(points: NDArray, units: str) -> Pose:
+    """The rough pose of the nearest face among `valid_points`; `InputError` if there is none."""
     if not len(points):
         raise InputError("the scan is empty: it has no valid points")
-    if len(points) > MAX_SEARCH_POINTS:
-        points = points[np.random.default_rng(0).integers(len(points), size=MAX_SEARCH_POINTS)]
     few = np.sort(points[:: len(points) // 2000 + 1], axis=0)
     size = np.linalg.norm(few[len(few) * 99 // 100] - few[len(few) // 100])
-    for unit in candidate_units(units):
+
+    def faces_in(unit: str) -> list[Pose]:
         scale = MM_PER_UNIT[unit]
-        if SCENE_SIZE_MM[0] < size * scale < SCENE_SIZE_MM[1]:
-            cloud = thin(points * scale, FINE_CELL_MM)
-            if fit := _search(cloud, template):
-                return _pose(fit, scale, template)
+        return _faces(points * scale, scale) if size * scale > SMALLEST_SCENE_MM else []
+
+    def is_sure(faces: list[Pose]) -> bool:
+        return any(face.certainty > RIVAL_CERTAINTY for face in faces)
+
+    for faces in filter(None, map(faces_in, candidate_units(units))):
+        # Inches are never guessed, but read as another unit they can pass for a doubtful face.
+        if units == "auto" and not is_sure(faces) and is_sure(faces_in("in")):
+            break
+        nearest = min(faces, key=lambda face: np.linalg.norm(face.nose_mm))
+        return replace(nearest, others=len(faces) - 1)
     raise InputError(
         f"no face found in {' or '.join(candidate_units(units))} (the scan is {size:.3g} across); "
-        "scan a face from the front, or name its unit with `units`"
+        "scan a whole face, or name its unit with `units`"
     )
 
 
-def refit(points: NDArray, pose: Pose, template: Template) -> Pose:
-    """A pose that is known already, fitted to other points of the same face."""
-    near = _around(thin(points * pose.mm_per_unit, FINE_CELL_MM), pose)
-    fit = improve_fit(near, pose, template, FINE_CELL_MM**2, FINE_SCALES_MM[-2:])
-    return _pose(fit, pose.mm_per_unit, template)
+def find_heads(points_mm: NDArray) -> Iterator[tuple[Head, float]]:
+    """Whatever might be a head, roundest first, with its roundness."""
+    cloud = thin(points_mm, HEAD_CELL_MM)
+    scene, counts = cells(cloud, SCENE_CELL_MM)
+    # Stray points, and gaps that a camera stores as huge distances, are alone in their cells.
+    scene, area = scene[counts > 1], 1
+    if len(scene) > ROOM_CELLS:
+        scene, area = thin(scene, 2 * SCENE_CELL_MM), 4
+    if len(scene) < NEIGHBOURS:
+        return
+    centres, roundness = round_spots(scene, HEAD_RADIUS_MM, MOST_HEADS)
+    for centre, each in zip(centres, area * roundness, strict=True):
+        if each > LEAST_ROUNDNESS and (head := Head.around(centre, cloud)):
+            yield head, each
 
 
-def _pose(fit: Fit, mm_per_unit: float, template: Template) -> Pose:
-    marks = template.landmarks_mm + np.tensordot(fit.weights, template.landmark_modes_mm, 1)
-    return Pose(fit.rotation, fit.shift_mm, fit.weights, mm_per_unit, marks)
-
-
-def _search(cloud: NDArray, template: Template) -> Fit | None:
-    coarse = thin(cloud, COARSE_CELL_MM)
-    best, best_likeness = None, -np.inf
-    for guess in guesses(coarse, template):
-        start = guess.with_modes(ROUGH_MODES)
-        fit = improve_fit(
-            _around(coarse, start), start, template, COARSE_CELL_MM**2, ROUGH_SCALES_MM
-        )
-        if (likeness := _likeness(_around(cloud, fit), fit, template)) > best_likeness:
-            best, best_likeness = fit, likeness
-        if best_likeness > CLEAR_LIKENESS:
+def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
+    faces: list[Pose] = []
+    least_roundness = 0.0
+    for head, roundness in find_heads(points_mm):
+        if roundness < least_roundness:
             break
-    if best is None:
-        return None
-    near, start = _around(cloud, best), best.with_modes(len(template.modes_mm))
-    fit = improve_fit(near, start, template, FINE_CELL_MM**2, FINE_SCALES_MM)
-    if _likeness(near, fit, template) <= LEAST_LIKENESS:
-        return None
-    # The template bends enough to fit a small ball or egg, which must not pass for a face.
-    return fit if off_quadric_mm(near) > SMOOTHEST_FACE_MM else None
-
-
-def _around(cloud: NDArray, fit: Fit) -> NDArray:
-    offsets = cloud + (fit.shift_mm - FACE_MIDDLE_MM) @ fit.rotation
-    return cloud.compress(np.einsum("ij,ij->i", offsets, offsets) < FACE_REACH_MM**2, axis=0)
-
-
-def _likeness(cloud: NDArray, fit: Fit, template: Template) -> float:
-    """1 for the average face's relief; less for another, for unseen parts and for odd shapes."""
-    radius, rows, cols = chart.place(fit.apply(cloud))
-    gaps = radius - chart.sample(template.radius_mm, rows, cols)
-    misfit = radius - chart.sample(template.surface_mm(fit.weights), rows, cols)
-    near = np.abs(misfit) < 15
-    central = near * chart.sample(template.core, rows, cols)
-    tightness = central @ agreement(misfit, 3.0) / (central.sum() + 1e-9)
-    counts = chart.splat(near * 1.0, rows, cols) * template.window
-    departure = chart.splat(near * gaps, rows, cols) * template.window / np.maximum(counts, 1e-9)
-    seen = template.core**2 * (chart.blur(counts, 1.0) > 0.1)
-    average = template.relief_mm
-    measured = average + chart.relief(departure, counts)
-    # A correlation, but one that marks down relief too faint for a face.
-    expected, found = (seen * average**2).sum(), (seen * measured**2).sum()
-    overlap = (seen * measured * average).sum() / np.sqrt(
-        expected * max(found, FLATTEST_RELIEF**2 * expected) + 1e-9
-    )
-    coverage = expected / (template.core**2 * average**2).sum()
-    # A fold of neck or cloth can pass for a nose, but has no cheeks and brow around it.
-    fitting = chart.blur(chart.splat(1.0 * (np.abs(misfit) < 4), rows, cols), 1.0) > 0.1
-    extent = min(np.average(fitting, weights=template.below_hair) / LEAST_EXTENT, 1)
-    oddness = ODDNESS_PENALTY * fit.weights @ fit.weights
-    return overlap * np.sqrt(tightness * coverage) * extent - oddness
+        motion, certainty = orient(head, builtin_detector(), persist=not faces)
+        rotation, sensor = motion[:, :3].copy(), head.towards_sensor()
+        view = np.array([0.0, 0, 1]) if sensor is None else rotation @ sensor
+        pose = Pose(rotation, motion[:, 3].copy(), np.zeros(0), mm_per_unit, view, certainty)
+        near = around_face(head.points, pose)
+        if (
+            certainty > LEAST_CERTAINTY
+            and len(near) > NEIGHBOURS
+            and off_quadric_mm(near) > SMOOTHEST_FACE_MM
+        ):
+            faces.append(pose)
+            least_roundness = max(least_roundness, RIVAL_ROUNDNESS * roundness)
+    kept: list[Pose] = []
+    for face in sorted(faces, key=lambda face: -face.certainty):
+        is_new = all(np.linalg.norm(face.nose_mm - other.nose_mm) > SAME_FACE_MM for other in kept)
+        if is_new and (not kept or face.certainty > RIVAL_CERTAINTY):
+            kept.append(face)
+    return kept

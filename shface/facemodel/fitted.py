@@ -6,7 +6,7 @@ from functools import cached_property
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel.find import Pose, find_face, refit
+from shface.facemodel.find import Pose, find_face
 from shface.facemodel.template import Template, builtin_template
 from shface.facemodel.view import view_cloud, view_mesh
 from shface.geometry.cloud import valid_points
@@ -45,11 +45,11 @@ class FittedFace:
     @cached_property
     def pose(self) -> Pose:
         """The template's fit to the view, which leaves out a mesh's teeth and eyeballs."""
-        return self._found if self.scan.is_grid else refit(self.points, self._found, self.template)
+        return self._found.fitted_to(self.points, self.template)
 
     @property
     def landmarks(self) -> NDArray:
-        return self.pose.to_scan(self.pose.landmarks_mm)
+        return self.pose.to_scan(self.template.landmarks_of(self.pose.weights))
 
     @cached_property
     def _scanned(self) -> NDArray:
@@ -63,7 +63,7 @@ class FittedFace:
 
     @cached_property
     def _found(self) -> Pose:
-        return find_face(self._scanned, self.units, self.template)
+        return find_face(self._scanned, self.units)
 
 
 def fitted(

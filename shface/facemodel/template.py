@@ -59,19 +59,22 @@ class Template(Arrays):
         return np.ascontiguousarray(self.modes_mm.reshape(len(self.modes_mm), -1).T, np.float32)
 
     @cached_property
+    def points_mm(self) -> NDArray:
+        return chart.points_mm(self.radius_mm)
+
+    @cached_property
     def core(self) -> NDArray:
         return self.window * core_window(self.radius_mm)
 
     @cached_property
     def below_hair(self) -> NDArray:
         """The window, faded on the upper forehead, where a fringe would tilt the fit."""
-        height_mm = chart.points_mm(self.radius_mm)[..., 1]
+        height_mm = self.points_mm[..., 1]
         return self.window * (1 - 0.9 * smoothstep((height_mm - 50) / 30))
 
-    @cached_property
-    def relief_mm(self) -> NDArray:
-        """The average face's nose, eye sockets and lips, without its broad shape."""
-        return chart.relief(self.radius_mm, self.window)
+    def landmarks_of(self, weights: NDArray) -> NDArray:
+        """The landmarks of the face with these weights on all the modes."""
+        return self.landmarks_mm + np.tensordot(weights, self.landmark_modes_mm, 1)
 
     def surface_mm(self, weights: NDArray) -> NDArray:
         """The radius of the face with these weights on the first modes."""

@@ -2,32 +2,44 @@
 
 import sqlite3
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shface.datasets.dataset import Record
-from shface.errors import InputError, naming
-from shface.gallery.encoding import Encoding, Sample, is_same, new_parts, sample, stored_settings
-from shface.gallery.store import DAMAGED, Store
+from shface.errors import InputError
+from shface.gallery.faces import SETTINGS, as_row, is_current, migrate, new_parts, stored_faces
+from shface.gallery.samples import Sample, Scans, best_quality, faces_of, sample, samples
+from shface.gallery.store import DAMAGED, ReadOnly, Store
 from shface.io.archive import save_coefficients
-from shface.matching.metric import Roster
+from shface.pipeline import archive_row, failed_row
 from shface.scan import Scan
 from shface.settings import DEFAULT_FAR
 from shface.sphere.coefficients import Coefficients
+from shface.tuned.observation import Observation, Quality, observed
+from shface.tuned.roster import SKETCH_MODES, Enrolled, Roster, recall, sketch, threshold
 
+# One scan in another unit or format gives a sketch within this share of its length.
+ROUNDING = 0.03
 CANDIDATES = 5
 LONGEST_NAME = 200
 
 
-class AlreadyEnrolled(InputError):
-    """One scan cannot be two people."""
+class Refused(InputError):
+    """A scan that must not be enrolled, through no fault of the gallery."""
+
+
+class _Loaded(NamedTuple):
+    revision: object
+    names: list[str]
+    roster: Roster
+    enrolled: Callable[[int], Enrolled]
 
 
 @dataclass(frozen=True)
@@ -40,11 +52,15 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Identification:
-    """The `match`, or None; the best few `candidates`; and the `threshold` a match must exceed."""
+    """The `match`, or None; the best few `candidates`; and the `threshold` a match must exceed.
+
+    `quality` is the probe's, and says whether there were other faces.
+    """
 
     match: str | None
     candidates: list[Candidate]
     threshold: float
+    quality: Quality
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,7 @@ class Verification:
     accepted: bool
     score: float
     threshold: float
+    quality: Quality
 
     def __bool__(self) -> bool:
         return self.accepted
@@ -72,7 +89,7 @@ class Gallery:
 
     def __init__(self, path: str | PathLike, create: bool = False) -> None:
         self._store = Store(Path(path), new_parts if create else None)
-        self._loaded: tuple[object, list[str], Roster] | None = None
+        self._loaded: _Loaded | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -90,8 +107,11 @@ class Gallery:
             return dict(db.execute("SELECT name, count(*) FROM scans GROUP BY name ORDER BY name"))
 
     def enroll(self, scan: Scan | Record, name: str, units: str = "auto") -> bool:
-        """Add a scan of a person, durably. False means that this very scan was there already."""
-        return self._add(self._sample(scan, units), check_name(name))
+        """Add a scan of a person, durably. False means that this very scan was there already.
+
+        A scan that is too poor to enrol is refused, with a word on how to take a better one.
+        """
+        return self._add(sample(scan, units), check_name(name))
 
     def enroll_all(
         self,
@@ -105,18 +125,22 @@ class Gallery:
         A scan that cannot be enrolled yields its error. A fault of the gallery is raised.
         """
         names = [check_name(record.subject) for record in records]
-        samples = self._samples(records, units, jobs, progress)
-        for record, name, found in zip(records, names, samples, strict=True):
+        outcomes = samples(records, units, jobs, progress)
+        for record, name, found in zip(records, names, outcomes, strict=True):
             try:
                 yield found if isinstance(found, InputError) else self._add(found, name)
-            except AlreadyEnrolled as error:
+            except Refused as error:
                 yield InputError(f"{record.path}: {error}")
 
     def identify(
-        self, scan: Scan | Record, far: float = DEFAULT_FAR, units: str = "auto"
+        self, scan: Scans, far: float = DEFAULT_FAR, units: str = "auto"
     ) -> Identification:
-        """Who is this? `far` is the share of strangers that may be given a name."""
-        return self.search(self._sample(scan, units).coefficients, far)
+        """Who is this? `far` is the share of strangers that may be given a name.
+
+        A list of scans is taken for one person, and gets one answer from all that are usable.
+        """
+        self._check_ready(far)
+        return self.search(faces_of(scan, units), far)
 
     def identify_all(
         self,
@@ -127,27 +151,33 @@ class Gallery:
         progress: bool = False,
     ) -> Iterator[Identification | InputError]:
         """Identify records in order. A scan that cannot be used yields its error."""
-        self._prepared(far)  # refuses a bad rate or an empty gallery before any encoding
-        for found in self._samples(records, units, jobs, progress):
-            yield found if isinstance(found, InputError) else self.search(found.coefficients, far)
+        self._check_ready(far)
+        for found in samples(records, units, jobs, progress):
+            yield found if isinstance(found, InputError) else self.search(found.face, far)
 
-    def search(self, coefficients: ArrayLike, far: float = DEFAULT_FAR) -> Identification:
-        """`identify` for coefficients in this gallery's own encoding, as `export` saves them."""
-        names, roster, threshold = self._prepared(far)
-        return _decide(
-            names, self._scores(roster, Coefficients(np.asarray(coefficients)).values), threshold
+    def search(
+        self, coefficients: Coefficients | ArrayLike | list[Observation], far: float = DEFAULT_FAR
+    ) -> Identification:
+        """`identify` for what `encode` gives, or a list of such. Bare coefficients, as in a row
+        that `export` saves, are taken for those of a complete scan.
+        """
+        is_several = isinstance(coefficients, list) and all(
+            isinstance(c, Coefficients) for c in coefficients
         )
+        faces = [observed(each) for each in (coefficients if is_several else [coefficients])]  # type: ignore[union-attr, arg-type]
+        return _decide(*self._scores(faces), far, best_quality(faces))
 
     def verify(
-        self, scan: Scan | Record, name: str, far: float = DEFAULT_FAR, units: str = "auto"
+        self, scan: Scans, name: str, far: float = DEFAULT_FAR, units: str = "auto"
     ) -> Verification:
         """Is this that person? Accepted exactly when `identify` would give that name."""
-        name, (names, roster, threshold) = check_name(name), self._prepared(far)
-        if name not in names:
+        self._check_ready(far)
+        if (name := check_name(name)) not in self.people():
             raise InputError(f"{self._store.path}: {_unknown(name)}")
-        scores = self._scores(roster, self._sample(scan, units).coefficients)
-        accepted = _decide(names, scores, threshold).match == name
-        return Verification(accepted, float(scores[names.index(name)]), threshold)
+        names, scores = self._scores(faces := faces_of(scan, units))
+        found = _decide(names, scores, far, best_quality(faces))
+        score = float(dict(zip(names, scores, strict=True)).get(name, -np.inf))
+        return Verification(found.match == name, score, found.threshold, found.quality)
 
     def remove(self, *names: str) -> int:
         """Erase all that the file holds of these people, and return the number of their scans.
@@ -166,89 +196,74 @@ class Gallery:
         return count
 
     def export(self, path: str | PathLike) -> None:
-        """Save every scan's `coefficients` and `subjects`, and the `settings`, as `.npz`."""
+        """Save every scan's `coefficients`, `seen` and `subjects` as `.npz`, as `encode` does."""
         with self._store.transaction() as db:
-            joined = "FROM scans JOIN coefficients ON scan = id"
-            (count,) = db.execute(f"SELECT count(*) {joined}").fetchone()
-            rows = (
-                (np.frombuffer(content, "<f4"), {"subjects": name})
-                for name, content in db.execute(f"SELECT name, content {joined} ORDER BY id")
-            )
-            save_coefficients(Path(path), stored_settings(_parts(db)), count, rows)
-
-    @cached_property
-    def _encoding(self) -> Encoding:
-        with self._store.transaction() as db:
-            parts = _parts(db)
-        with naming(self._store.path):
-            return Encoding.from_parts(parts)
-
-    def _sample(self, scan: Scan | Record, units: str) -> Sample:
-        settings, template = self._encoding.settings.replace(units=units), self._encoding.template
-        if isinstance(scan, Scan):
-            return sample(scan, settings, template)
-        with naming(scan.path):
-            return sample(scan.load(), settings, template)
-
-    def _samples(
-        self, records: Sequence[Record], units: str, jobs: int | None, progress: bool
-    ) -> Iterator[Sample | InputError]:
-        arguments = self._encoding.settings.replace(units=units), self._encoding.template
-        if len(records) == 1:  # the usual question need not wait for joblib to load
-            try:
-                return iter([self._sample(records[0], units)])
-            except InputError as error:
-                return iter([error])
-        from shface.experiment.batch import map_scans
-
-        return map_scans(sample, records, *arguments, jobs=jobs, progress=progress)
+            rows = ({**archive_row(face), "subjects": name} for _, name, face in stored_faces(db))
+            save_coefficients(Path(path), SETTINGS, {**failed_row(SETTINGS), "subjects": ""}, rows)
 
     def _add(self, found: Sample, name: str) -> bool:
-        embedding = self._encoding.embed(found.coefficients)
+        if fault := found.face.quality.fault:
+            raise Refused(f"the scan is too poor to enrol: {fault}")
+        embedding, *kept = as_row(found.face)
         with self._store.transaction(write=True) as db:
+            migrate(db)
             related = "SELECT name, digest, embedding FROM scans WHERE digest = ? OR name = ?"
             owners = {
                 owner
                 for owner, digest, other in db.execute(related, [found.digest, name])
-                if digest == found.digest or is_same(np.frombuffer(other, "<f4"), embedding)
+                if digest == found.digest or _is_same(other, embedding)
             }
             if not owners:
-                row = [name, found.digest, embedding.tobytes()]
+                row = [name, found.digest, embedding]
                 scan = db.execute("INSERT INTO scans VALUES (NULL, ?, ?, ?)", row).lastrowid
-                content = found.coefficients.tobytes()
-                db.execute("INSERT INTO coefficients VALUES (?, ?)", [scan, content])
+                db.execute("INSERT INTO coefficients VALUES (?, ?, ?)", [scan, *kept])
         if others := owners - {name}:
-            raise AlreadyEnrolled(
+            raise Refused(
                 f"this scan is already enrolled as {others.pop()!r}; to rename, remove that person"
             )
         return not owners
 
-    def _prepared(self, far: float) -> tuple[list[str], Roster, float]:
-        if not 0 < far < 1:
-            raise InputError(f"far must be a fraction between 0 and 1, such as 0.01; got {far}")
-        names, roster = self._roster()
-        return names, roster, float(roster.threshold(far))
-
-    def _roster(self) -> tuple[list[str], Roster]:
-        """Everybody's embeddings, read again only when the file has changed."""
-        metric = self._encoding.metric
+    def _check_ready(self, far: float) -> None:
+        """Refuse a bad rate or an empty gallery, before any scan is encoded."""
+        threshold(far, people=1)
+        self._upgrade()
         with self._store.transaction() as db:
-            revision, loaded = self._store.revision(), self._loaded
-            if loaded is None or loaded[0] != revision:
-                rows = db.execute("SELECT name, embedding FROM scans").fetchall()
-                if not rows:
-                    raise InputError("nobody is enrolled; enrol someone first")
-                if len({len(embedding) for _, embedding in rows}) > 1:
-                    raise InputError(DAMAGED)
-                names: dict[str, int] = {}
-                people = np.array([names.setdefault(name, len(names)) for name, _ in rows])
-                embeddings = np.frombuffer(b"".join(blob for _, blob in rows), "<f4")
-                roster = Roster(embeddings.reshape(len(rows), -1), people, metric)
-                loaded = self._loaded = revision, list(names), roster
-        return loaded[1:]
+            self._load(db)
 
-    def _scores(self, roster: Roster, coefficients: NDArray) -> NDArray:
-        return roster.scores(self._encoding.embed(coefficients)[None])[0]
+    def _upgrade(self) -> None:
+        """Migrate an earlier gallery. One that cannot be written is converted as it is read."""
+        with self._store.transaction() as db:
+            if self._loaded or is_current(db):
+                return
+        with suppress(ReadOnly), self._store.transaction(write=True) as db:
+            migrate(db)
+
+    def _scores(self, faces: Sequence[Observation]) -> tuple[list[str], NDArray]:
+        self._upgrade()
+        with self._store.transaction() as db:
+            loaded = self._load(db)
+            return loaded.names, loaded.roster.scores(faces, loaded.enrolled)
+
+    def _load(self, db: sqlite3.Connection) -> _Loaded:
+        """Everybody's sketches, read again only when the file has changed."""
+        is_ready, revision = is_current(db), self._store.revision()
+        if self._loaded and self._loaded.revision == revision:
+            return self._loaded
+        if is_ready:
+            rows = db.execute("SELECT name, embedding FROM scans").fetchall()
+        else:
+            rows = [(name, sketch(face).tobytes()) for _, name, face in stored_faces(db)]
+        if not rows:
+            raise InputError("nobody is enrolled; enrol someone first")
+        if any(len(embedding) != 4 * SKETCH_MODES for _, embedding in rows):
+            raise InputError(DAMAGED)
+        numbers: dict[str, int] = {}
+        people = np.array([numbers.setdefault(name, len(numbers)) for name, _ in rows])
+        sketches = np.frombuffer(b"".join(blob for _, blob in rows), "<f4").reshape(len(rows), -1)
+        names = list(numbers)
+        enrolled = recall(lambda n: [face for *_, face in stored_faces(db, names[n])])
+        self._loaded = _Loaded(revision, names, Roster(sketches, people), enrolled)
+        return self._loaded
 
 
 def check_name(name: str) -> str:
@@ -260,17 +275,19 @@ def check_name(name: str) -> str:
     return name
 
 
-def _decide(names: list[str], scores: NDArray, threshold: float) -> Identification:
+def _decide(names: list[str], scores: NDArray, far: float, quality: Quality) -> Identification:
+    least = threshold(far, len(names))
     best = np.argpartition(-scores, min(CANDIDATES, len(scores)) - 1)[:CANDIDATES]
     first, *others = candidates = [
         Candidate(names[at], float(scores[at])) for at in best[np.argsort(-scores[best])]
     ]
-    is_clear = first.score > max([threshold, *(other.score for other in others)])
-    return Identification(first.name if is_clear else None, candidates, threshold)
+    is_clear = first.score > max([least, *(other.score for other in others)])
+    return Identification(first.name if is_clear else None, candidates, least, quality)
 
 
-def _parts(db: sqlite3.Connection) -> dict[str, bytes]:
-    return dict(db.execute("SELECT part, content FROM encoding"))
+def _is_same(stored: bytes, fresh: bytes) -> bool:
+    first, second = (np.frombuffer(each, "<f4") for each in (stored, fresh))
+    return bool(np.linalg.norm(first - second) <= ROUNDING * np.linalg.norm(first))
 
 
 def _unknown(name: str) -> str:

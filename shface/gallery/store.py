@@ -9,7 +9,7 @@ from pathlib import Path
 from shface.errors import InputError, naming
 
 APPLICATION_ID = int.from_bytes(b"SHFG")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WAIT_SECONDS = 60
 # Coefficients have a table of their own, so that a search reads only the embeddings.
 SCHEMA = f"""
@@ -25,7 +25,8 @@ SCHEMA = f"""
     CREATE INDEX scans_by_name ON scans (name);
     CREATE TABLE coefficients (
         scan INTEGER PRIMARY KEY REFERENCES scans ON DELETE CASCADE,
-        content BLOB NOT NULL
+        content BLOB NOT NULL,
+        seen BLOB
     )
 """
 # The default rollback journal, unlike a write-ahead log, leaves no faces in a second file.
@@ -48,6 +49,10 @@ CAUSES = {
 }
 
 
+class ReadOnly(InputError):
+    """The file cannot be changed."""
+
+
 class Store:
     """An open gallery file. Given `new_encoding`, it makes the file if that is missing or empty."""
 
@@ -64,7 +69,7 @@ class Store:
                 raise InputError(NOT_A_GALLERY if path.exists() else missing)
             self._db = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode=rw",
-                WAIT_SECONDS,
+                timeout=WAIT_SECONDS,
                 uri=True,
                 isolation_level=None,
                 check_same_thread=False,
@@ -130,6 +135,7 @@ class Store:
                 raise
             except sqlite3.DatabaseError as error:
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                raise InputError(CAUSES.get(code, f"{DAMAGED} ({error})")) from error
+                kind = ReadOnly if code == sqlite3.SQLITE_READONLY else InputError
+                raise kind(CAUSES.get(code, f"{DAMAGED} ({error})")) from error
             except OSError as error:
                 raise InputError(f"{CAUSES[sqlite3.SQLITE_CANTOPEN]} ({error.strerror})") from error

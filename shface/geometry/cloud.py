@@ -1,8 +1,11 @@
 """Thinning a cloud of points, and describing its shape. Nothing here depends on which way is up."""
 
 import numpy as np
+import scipy  # loads spatial on first use
 from numba import njit
 from numpy.typing import NDArray
+
+NEIGHBOURS = 9
 
 
 def valid_points(points: NDArray) -> NDArray:
@@ -12,11 +15,16 @@ def valid_points(points: NDArray) -> NDArray:
     return points.compress((size > 0) & (size < 1e9), axis=0).astype(float, copy=False)
 
 
-@njit(cache=True, nogil=True)
 def thin(points: NDArray, cell_mm: float) -> NDArray:
     """The mean of the points in each occupied cube, so that equal areas count equally."""
+    return cells(points, cell_mm)[0]
+
+
+@njit(cache=True, nogil=True)
+def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
+    """Each occupied cube's mean row, which may have more columns than x, y, z; and its count."""
     places = {-1: 0}  # the key -1 never occurs; it gives numba the types
-    sums = np.zeros((len(points), 4))
+    sums = np.zeros((len(points), points.shape[1] + 1))
     previous, place = -1, 0
     for i in range(len(points)):
         key = 0
@@ -26,28 +34,41 @@ def thin(points: NDArray, cell_mm: float) -> NDArray:
             if key not in places:
                 places[key] = len(places) - 1
             previous, place = key, places[key]
-        for axis in range(3):
-            sums[place, axis] += points[i, axis]
-        sums[place, 3] += 1
-    return sums[: len(places) - 1, :3] / sums[: len(places) - 1, 3:]
+        for column in range(points.shape[1]):
+            sums[place, column] += points[i, column]
+        sums[place, -1] += 1
+    sums = sums[: len(places) - 1]
+    return sums[:, :-1] / sums[:, -1:], sums[:, -1].copy()
 
 
-def bumps(points: NDArray, reach_mm: float, most: int) -> tuple[NDArray, NDArray]:
-    """The points that stand furthest out of the plane of their neighbours, and which way."""
-    points = points[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
-    counts, offsets, spreads = _neighbourhoods(points, reach_mm, np.ptp(points, axis=0).argmax())
-    likely = (counts > 15) & (np.linalg.norm(offsets, axis=1) > reach_mm / 10)
-    points, offsets = points[likely], offsets[likely]
-    normals = np.linalg.eigh(spreads[likely])[1][..., 0]
-    heights = -(offsets * normals).sum(axis=1)
-    # A point on the scan's rim is far from its neighbours' mean too, but sideways.
-    sideways = np.linalg.norm(offsets + heights[:, None] * normals, axis=1)
-    prominence = np.abs(heights) - sideways / 2
-    chosen: list[int] = []
-    while len(chosen) < most and len(points) and prominence.max() > reach_mm / 20:
-        chosen.append(best := prominence.argmax())
-        prominence[((points - points[best]) ** 2).sum(axis=1) < (reach_mm / 3) ** 2] = 0
-    return points[chosen], normals[chosen] * np.sign(heights[chosen, None])
+def surface_normals(points: NDArray, neighbours: int) -> NDArray:
+    """The normal of the plane through each point's nearest neighbours, pointing either way."""
+    near = points[scipy.spatial.KDTree(points).query(points, neighbours)[1]]
+    near -= near.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(near.mT @ near)[1][..., 0].copy()
+
+
+def round_spots(points: NDArray, radius: float, most: int) -> tuple[NDArray, NDArray]:
+    """The centres of whatever is roughly a ball of this radius, roundest first, and how round.
+
+    Each point votes at that distance along its normal. A wall's votes in any one place come from
+    one direction and a pillar's from two, so roundness counts those from the third.
+    """
+    normals = surface_normals(points, NEIGHBOURS)
+    products = (normals[:, :, None] * normals[:, None]).reshape(-1, 9)
+    votes = [np.c_[points + side * radius * normals, products] for side in (1, -1)]
+    boxes, counts = cells(np.vstack(votes), radius / 4)
+    tree, reach = scipy.spatial.KDTree(boxes[:, :3]), radius / 2
+    shares = tree.sparse_distance_matrix(tree, reach, output_type="coo_matrix")
+    shares.data = (1 - (shares.data / reach) ** 2) * counts[shares.col]
+    totals = shares @ boxes
+    roundness = np.linalg.eigvalsh(totals[:, 3:].reshape(-1, 3, 3))[:, 0]
+    centres, left = totals[:, :3] / np.asarray(shares.sum(axis=1)), roundness.copy()
+    chosen: list[np.intp] = []
+    while len(chosen) < most and left.max() > 0:
+        chosen.append(best := left.argmax())
+        left[np.linalg.norm(centres - centres[best], axis=1) < 1.6 * radius] = 0
+    return centres[chosen], roundness[chosen]
 
 
 def off_quadric_mm(points_mm: NDArray) -> float:
@@ -61,29 +82,3 @@ def off_quadric_mm(points_mm: NDArray) -> float:
     form[upper] = np.linalg.eigh(terms.T @ terms)[1][:, 0]
     slopes = (padded @ (form + form.T))[:, :3]
     return scale * np.sqrt(((terms @ form[upper]) ** 2).sum() / (slopes**2).sum())
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _neighbourhoods(points: NDArray, reach: float, axis: int) -> tuple[NDArray, NDArray, NDArray]:
-    """Count, mean offset and covariance of each point's neighbours; `axis` must be sorted."""
-    counts, offsets = np.zeros(len(points)), np.zeros((len(points), 3))
-    spreads = np.zeros((len(points), 3, 3))
-    firsts = np.searchsorted(points[:, axis], points[:, axis] - reach)
-    lasts = np.searchsorted(points[:, axis], points[:, axis] + reach, side="right")
-    for i in range(len(points)):
-        n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 0.0
-        for j in range(firsts[i], lasts[i]):
-            x = points[j, 0] - points[i, 0]
-            y = points[j, 1] - points[i, 1]
-            z = points[j, 2] - points[i, 2]
-            if x * x + y * y + z * z < reach * reach:
-                n, sx, sy, sz = n + 1, sx + x, sy + y, sz + z
-                xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
-                xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
-        counts[i], mean = n, (sx / n, sy / n, sz / n)
-        products = ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
-        for a in range(3):
-            offsets[i, a] = mean[a]
-            for b in range(3):
-                spreads[i, a, b] = products[a][b] / n - mean[a] * mean[b]
-    return counts, offsets, spreads

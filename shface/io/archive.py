@@ -1,10 +1,12 @@
 """Coefficients of many scans, written to one `.npz` a row at a time."""
 
 import json
+import shutil
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,24 +14,38 @@ from numpy.typing import NDArray
 from shface.io.output import check_replaceable, replacing
 from shface.settings import Settings
 
+Row = Mapping[str, NDArray | str]
+
 MARK = b"shface coefficients"
+# Rows are comparable only within one encoding. An archive that names none has the first of each.
+ENCODINGS = {False: "thesis-1", True: "tuned-2"}
 
 
-def save_coefficients(
-    path: Path, settings: Settings, count: int, rows: Iterable[tuple[NDArray, dict[str, str]]]
-) -> None:
-    """Write `count` rows as `coefficients`, each of their labels as an array, and `settings`."""
+def save_coefficients(path: Path, settings: Settings, blank: Row, rows: Iterable[Row]) -> None:
+    """Write an array for each key of `blank`, which also fills what a row lacks."""
     check_replaceable(path, MARK)
-    header = {"descr": "<f4", "fortran_order": False, "shape": (count, (settings.lmax + 1) ** 2)}
-    labels = defaultdict(list)
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    labels: dict[str, list] = {name: [] for name, cell in blank.items() if isinstance(cell, str)}
+    arrays = {name: cell for name, cell in blank.items() if not isinstance(cell, str)}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive, ExitStack() as stack:
+        # A zip takes one member at a time, so arrays wait in unnamed files beside it.
+        spools = {name: stack.enter_context(TemporaryFile(dir=path.parent)) for name in arrays}
+        for row in rows:
+            for name, texts in labels.items():
+                texts.append(row[name])
+            for name, like in arrays.items():
+                spools[name].write(np.asarray(row.get(name, like), like.dtype).tobytes())
         archive.comment = MARK
-        with archive.open("coefficients.npy", "w", force_zip64=True) as member:
-            np.lib.format.write_array_header_1_0(member, header)
-            for values, row_labels in rows:
-                member.write(values.astype("<f4").tobytes())
-                for name, label in row_labels.items():
-                    labels[name].append(label)
-        for name, texts in {**labels, "settings": json.dumps(settings.to_dict())}.items():
+        for name, like in arrays.items():
+            shape = spools[name].tell() // like.nbytes, like.size
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": like.dtype.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                spools[name].seek(0)
+                shutil.copyfileobj(spools[name], member)
+        about = {
+            "settings": json.dumps(settings.to_dict()),
+            "encoding": ENCODINGS[settings.is_tuned],
+        }
+        for name, content in {**labels, **about}.items():
             with archive.open(f"{name}.npy", "w") as member:
-                np.save(member, np.array(texts, dtype=str))
+                np.save(member, np.array(content, dtype=str))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shface.sphere.coefficients import fold, psd
 
 
-def _whole_degrees(rows: NDArray) -> NDArray:
+def whole_degrees(rows: NDArray) -> NDArray:
     """An estimator must take rows of any length, so a last degree that is cut short gets zeros."""
     missing = (isqrt(rows.shape[1] - 1) + 1) ** 2 - rows.shape[1]
     return np.pad(rows, [(0, 0), (0, missing)]) if missing else rows
@@ -20,11 +20,11 @@ def _to_degree_30(rows: NDArray) -> NDArray:
 
 
 def _folded(rows: NDArray) -> NDArray:
-    return fold(_whole_degrees(rows))
+    return fold(whole_degrees(rows))
 
 
 def _power(rows: NDArray) -> NDArray:
-    return psd(_whole_degrees(rows)).astype(np.float64)
+    return psd(whole_degrees(rows)).astype(np.float64)
 
 
 def _power_from_degree_1(rows: NDArray) -> NDArray:

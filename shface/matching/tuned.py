@@ -2,36 +2,38 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
+from shface.matching.features import whole_degrees
 from shface.matching.matcher import Matcher
-from shface.matching.metric import Metric, Roster, builtin_metric
+from shface.tuned.observation import SEEN_SIZE, Observation, observed
+from shface.tuned.roster import Roster, recall, sketch
 
 
 class TunedMatcher(Matcher):
-    """Cosine scores between the coefficients of the `residual` mapping.
+    """The log likelihood ratio of one person against two, from coefficients of the `tuned` preset.
 
     Parameters
     ----------
-    whiten
-        Compare through the package's metric: six views of the face, each of which damps what
-        expression, pose and noise change.
-    adapt
-        Centre and whiten by the gallery, and normalise each probe's scores against it.
+    seen
+        Whether each row goes on with its scan's `seen`, as `evaluate` gives it. If not, the
+        coefficients are taken for those of a complete, frontal scan.
     """
 
-    def __init__(self, whiten: bool = True, adapt: bool = True) -> None:
-        self.whiten = whiten
-        self.adapt = adapt
+    def __init__(self, seen: bool = False) -> None:
+        self.seen = seen
 
     def _learn(self, rows: NDArray, owners: NDArray) -> None:
-        self.metric_ = builtin_metric() if self.whiten else unchanged_metric()
-        self.roster_ = Roster(self.metric_.embed(rows), owners, self.metric_, self.adapt)
+        self.faces_, self.owners_ = self._faces(rows.copy()), owners
+        with threadpool_limits(1):  # the matrices are too small to share out
+            self.roster_ = Roster(np.array([sketch(face) for face in self.faces_]), owners)
 
     def _compare(self, rows: NDArray) -> NDArray:
-        return self.roster_.scores(self.metric_.embed(rows))
+        enrolled = recall(lambda n: [self.faces_[at] for at in np.flatnonzero(self.owners_ == n)])
+        with threadpool_limits(1):
+            return np.array([self.roster_.scores([face], enrolled) for face in self._faces(rows)])
 
-
-def unchanged_metric() -> Metric:
-    """One view, which is the coefficients as they are."""
-    count = len(builtin_metric().projection)
-    return Metric(np.eye(count, dtype=np.float32), np.array([count]))
+    def _faces(self, rows: NDArray) -> list[Observation]:
+        if not self.seen:
+            return [observed(row) for row in whole_degrees(rows)]
+        return [observed(Observation(row[:-SEEN_SIZE], row[-SEEN_SIZE:])) for row in rows]

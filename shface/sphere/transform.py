@@ -14,11 +14,15 @@ from shface.sphere.coefficients import Coefficients, degrees_and_orders
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Rings of colatitude `theta` by longitudes `phi`; each cell of a ring has its `weights`."""
+    """Rings of colatitude `theta` by longitudes `phi`; each cell of a ring has its `weights`.
+
+    `geometry` is ducc's name for the spacing of the rings.
+    """
 
     theta: NDArray
     phi: NDArray
     weights: NDArray
+    geometry: str = "GL"
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,7 +71,13 @@ def synthesise(coefficients: Coefficients, grid: Grid) -> NDArray:
     complex_terms[0].view(float)[places] = coefficients.values / factors
     rings, longitudes = grid.shape
     return ducc0.sht.synthesis_2d(
-        alm=complex_terms, spin=0, lmax=lmax, geometry="GL", ntheta=rings, nphi=longitudes
+        alm=complex_terms,
+        spin=0,
+        lmax=lmax,
+        geometry=grid.geometry,
+        ntheta=rings,
+        nphi=longitudes,
+        phi0=grid.phi[0],
     )[0]
 
 

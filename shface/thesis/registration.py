@@ -8,10 +8,10 @@ import scipy  # loads ndimage and spatial on first use
 from numpy.typing import NDArray
 
 from shface.facemodel import chart
-from shface.facemodel.find import find_face
+from shface.facemodel.fit import Fit, fit_template
 from shface.facemodel.template import builtin_template
 from shface.geometry.icp import Alignment, icp
-from shface.geometry.rigid import rotation_matrix
+from shface.geometry.rigid import kabsch, rotation_matrix
 from shface.settings import Settings
 from shface.thesis.face import Face
 
@@ -27,8 +27,11 @@ def register(face: Face, settings: Settings) -> Face:
         rotation = rotation_matrix([-_pitch_rad(face, level, settings.pitch), 0, 0]) @ level
         return face.moved(rotation, -rotation @ nose)
     if settings.registration == "model":
-        pose = find_face(face.points, "mm", builtin_template())
-        return Face(pose.to_face(face.xyz), pose.landmarks_mm)
+        template = builtin_template()
+        fit = fit_template(
+            face.points, Fit(*kabsch(face.landmarks, template.landmarks_mm), np.zeros(0)), template
+        )
+        return Face(face.moved(fit.rotation, fit.shift_mm).xyz, template.landmarks_of(fit.weights))
     rotation, shift_mm, _ = align_to_average(face.points - nose, settings.registration)
     # Landmarks place the face on the sphere, so the average face's replace the clicked ones.
     aligned = face.moved(rotation, shift_mm - rotation @ nose)

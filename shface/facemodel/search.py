@@ -1,0 +1,122 @@
+"""Which way a head faces: its nose is tried on every part of it, in every roll."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shface.facemodel.settle import settle
+from shface.facemodel.template import ASSETS, Arrays
+from shface.geometry.cloud import surface_normals
+from shface.geometry.rigid import rotation_matrix
+
+# From the middle of the head: what is kept, what is surely head, and where a nose may be.
+REACH_MM, HEAD_MM, NOSE_MM = 165, 135, (60, 140)
+NOSE_SPACING_MM, ROLL_STEP_DEG = 22, 36
+# The nose lies this far below straight ahead, as seen from the middle of the head.
+NOSE_DIP_DEG = 12
+# Each round: the points used, the slack of each pass, and how many starts go on.
+ROUNDS = ((70, (3, 2, 1.5, 1.3), 250), (200, (1.5, 1.2, 1, 1, 1), 50), (700, (1, 1, 1, 1, 1), 50))
+# The most prominent few places are tried first, which settles most frontal scans.
+LIKELY_NOSES, CLEAR_CERTAINTY = 10, 4.0
+# While the best pose is less certain than this, the nose may lie so far behind a hand.
+DOUBTFUL_CERTAINTY, COVER_MM = 1.0, 25
+FEWEST_POINTS, NEIGHBOURS = 60, 14
+# All round a head, the normals cancel, and tell of no direction.
+LEAST_MEAN_NORMAL = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Detector(Arrays):
+    """The average head, and a logistic model of whether a cloud lies on it the right way round."""
+
+    skin: NDArray
+    nearest: NDArray
+    weights: NDArray
+    intercept: NDArray
+
+    @cached_property
+    def table(self) -> NDArray:
+        return self.skin.astype(np.float32)
+
+
+@cache
+def builtin_detector() -> Detector:
+    """The detector that ships with the package; `make template` rebuilds it."""
+    return Detector.from_bytes((ASSETS / "detector.npz").read_bytes())
+
+
+class Head(NamedTuple):
+    """A head's points in random order, their outward normals, and its middle."""
+
+    points: NDArray
+    normals: NDArray
+    centre: NDArray
+
+    @classmethod
+    def around(cls, centre: NDArray, cloud: NDArray) -> "Head | None":
+        points = cloud[np.linalg.norm(cloud - centre, axis=1) < REACH_MM]
+        if len(points) < FEWEST_POINTS:
+            return None
+        points = np.random.default_rng(0).permutation(points)
+        normals = surface_normals(points, NEIGHBOURS)
+        return cls(points, normals * np.sign(np.vecdot(normals, points - centre))[:, None], centre)
+
+    @property
+    def distances_mm(self) -> NDArray:
+        return np.linalg.norm(self.points - self.centre, axis=1)
+
+    def towards_sensor(self) -> NDArray | None:
+        """The normals of all that one camera sees of a closed surface add up to its direction."""
+        mean = self.normals[self.distances_mm < HEAD_MM].mean(axis=0)
+        return mean / size if (size := np.linalg.norm(mean)) > LEAST_MEAN_NORMAL else None
+
+
+def orient(head: Head, detector: Detector, persist: bool) -> tuple[NDArray, float]:
+    """The best motion `[rotation | shift]` onto the average head, and its log odds."""
+    starts, best = starts_for(head), (np.eye(3, 4), -np.inf)
+    hidden = starts.copy()
+    hidden[..., 2, 3] += COVER_MM
+    for some, narrowing, enough in (
+        (starts[:LIKELY_NOSES], 8, np.inf),
+        (starts[LIKELY_NOSES:], 1, CLEAR_CERTAINTY),
+        (hidden, 1, DOUBTFUL_CERTAINTY if persist else -np.inf),
+    ):
+        if len(some) and best[1] < enough:
+            motions, counts = refine(head, some.reshape(-1, 3, 4), detector, narrowing)
+            odds = counts @ detector.weights + detector.intercept
+            best = max(best, (motions[odds.argmax()], float(odds.max())), key=lambda each: each[1])
+    return best
+
+
+def starts_for(head: Head) -> NDArray:
+    """Motions of shape (noses, rolls, 3, 4), with the nose that stands out furthest first."""
+    distances, (least, most) = head.distances_mm, NOSE_MM
+    order = [at for at in np.argsort(-distances) if least < distances[at] < most]
+    boxes = np.floor(head.points[order] / NOSE_SPACING_MM) @ [1, 1e3, 1e6]
+    noses = head.points[order][np.sort(np.unique(boxes, return_index=True)[1])]
+    ahead = (noses - head.centre) / np.linalg.norm(noses - head.centre, axis=1, keepdims=True)
+    across = np.cross(np.eye(3)[abs(ahead).argmin(axis=1)], ahead)
+    across /= np.linalg.norm(across, axis=1, keepdims=True)
+    rolls = rotation_matrix(np.outer(np.radians(range(0, 360, ROLL_STEP_DEG)), [0, 0, 1]))
+    frames = np.stack([across, np.cross(ahead, across), ahead], axis=1)[:, None]
+    rotations = rotation_matrix(np.radians([NOSE_DIP_DEG, 0, 0])) @ rolls @ frames
+    return np.concatenate([rotations, -rotations @ noses[:, None, :, None]], axis=-1)
+
+
+def refine(
+    head: Head, motions: NDArray, detector: Detector, narrowing: int = 1
+) -> tuple[NDArray, NDArray]:
+    """The motions that outlast each round, and their counts, as if of all the head's points."""
+    for number, (size, slack, kept) in enumerate(ROUNDS):
+        # The first round has few points, and spends none on the shoulders.
+        usable = head.distances_mm < (REACH_MM if number else HEAD_MM)
+        points, normals = head.points[usable][:size], head.normals[usable][:size]
+        counts = settle(
+            points, normals, motions, detector.table, detector.nearest, np.array(slack, float)
+        )
+        best = np.argsort(-(counts @ detector.weights))[: kept // narrowing]
+        motions, counts = motions[best], counts[best] * np.float32(usable.sum() / len(points))
+    return motions, counts
