@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from threadpoolctl import ThreadpoolController
 
 from shface.errors import InputError
 from shface.facemodel.fitted import FittedFace, fitted
@@ -30,6 +31,7 @@ COARSEST_GRID_DEGREE = 100
 COARSEST_MESH_DEGREE = 200
 # Over the whole sphere. Of the thesis's mappings the partial one has the least, about 1 cm.
 LARGEST_MEAN_RESIDUAL_CM = 0.4
+_THREADS = ThreadpoolController()
 
 
 def encode(
@@ -54,7 +56,12 @@ def encode(
         If the scan is empty or holds no face.
     """
     settings = settings or Settings.preset("tuned")
-    face = fitted(scan, settings.units, template)
+    # Threads would sum in another order than a batch does, and the matrices are small.
+    with _THREADS.limit(limits=1, user_api="blas"):
+        return _expand(fitted(scan, settings.units, template), settings)
+
+
+def _expand(face: FittedFace, settings: Settings) -> Coefficients:
     nodes = grid(max(settings.lmax, COARSEST_GRID_DEGREE))
     if settings.is_tuned:
         residual_mm, seen = observe(face)
