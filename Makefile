@@ -6,8 +6,10 @@ $(foreach name,$(filter-out $(VARIABLES),$(.VARIABLES)),$(if $(call given,$(name
   $(error no variable is named $(name); choose from $(VARIABLES))))
 
 # Values reach the shell through the environment and unexpanded, so that they stay text.
+# Make 3.81, which macOS ships, cannot override and export in one statement.
 $(foreach name,$(VARIABLES),\
-  $(eval override export $(name) := $$(if $$(call given,$(name)),$$(value $(name)))))
+  $(eval override $(name) := $$(if $$(call given,$(name)),$$(value $(name)))))
+export $(VARIABLES)
 option = $(if $($(2)),--$(1)="$$$(2)")
 
 BIN := .venv/bin

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.enrolment import enrolment_rows
 from benchmarks.ict import repack
 from benchmarks.open_set import (
     Row,
@@ -79,6 +80,14 @@ def verification_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
         yield ("verification", data, "verified at 0.1% FAR", name, *Estimate(*strict), count)
 
 
+def attraction_row(data: str, trial: Trial) -> Row:
+    """The share of the scored misses that go to the one person who gets most."""
+    missed = ~trial.hits & np.isfinite(trial.scores.max(axis=1))
+    chosen = trial.scores[missed].argmax(axis=1)
+    to_one = chosen == np.bincount(chosen).argmax()
+    return row("attraction", data, "misses to one person", to_one, trial.split.mates[missed])
+
+
 def landmark_rows(data: str, dataset: Dataset) -> Iterator[Row]:
     """Median error over each person's first probe, with the order statistics around it."""
     people = split(dataset.subjects, "T1")
@@ -110,6 +119,8 @@ def ict_rows(model: Path) -> Iterator[Row]:
             ]
             yield from oddity_rows("ICT", firsts)
             yield from sweep_rows("ICT, a phone", firsts)
+        if probes in ("neutral", "expression", "kinect"):
+            yield from enrolment_rows(data, dataset)
         if probes in ("neutral", "kinect"):
             yield from open_set_rows(data, dataset, ICT_PEOPLE // 2, [100])
 
@@ -123,6 +134,8 @@ def rap3df_rows(dataset: Dataset) -> Iterator[Row]:
     yield from rank1_rows("RAP3DF V1, all", trials)
     yield from verification_rows("RAP3DF V1, all", trials)
     yield from open_set_rows("RAP3DF V1", dataset, DEVELOPMENT_PEOPLE, [1, 5, 9, 31])
+    yield from enrolment_rows("RAP3DF V1", dataset)
+    yield attraction_row("RAP3DF V1", trials["tuned"])
 
 
 def rap3df_v2_rows(dataset: Dataset) -> Iterator[Row]:
@@ -134,6 +147,8 @@ def rap3df_v2_rows(dataset: Dataset) -> Iterator[Row]:
     lost = np.array([face is None for face in observations(dataset)])
     yield row("landmarks", data, "no face found", lost, np.array(dataset.subjects))
     yield from view_rows("V2", dataset)
+    yield from enrolment_rows("RAP3DF V2", dataset)
+    yield attraction_row("RAP3DF V2", trials["tuned"])
 
 
 def main() -> None:

@@ -98,8 +98,9 @@ def _crowd(scans: list[Scan], count: int) -> NDArray:
 
 def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Row]:
     crowd, seen = _crowd(scans, ENROLLED), cast(Observation, encode(scans[0])).seen
-    matcher = make_matcher("tuned").fit(crowd, np.arange(ENROLLED))
-    (seconds,) = side_by_side([crowd[:PROBES]] * 3, matcher.decision_function)
+    rows = np.c_[crowd, np.tile(seen, (ENROLLED, 1))]
+    matcher = make_matcher("tuned", seen=True).fit(rows, np.arange(ENROLLED))
+    (seconds,) = side_by_side([rows[:PROBES]] * 3, matcher.decision_function)
     yield (
         "matching with tuned",
         f"{PROBES * ENROLLED / seconds / 1e6:.1f} million a second",
@@ -108,10 +109,13 @@ def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Ro
 
     with Gallery(scratch / "crowd.db", create=True) as gallery:
         for number, values in enumerate(crowd):
-            gallery._add(Sample(Observation(values, seen), str(number)), str(number))
+            gallery._add(Sample(Observation(values, seen), str(number)), str(number), force=True)
 
-        (seconds,) = side_by_side(crowd[:30], gallery.search)
-    yield "identifying among 10,000, beyond encoding", duration(seconds), "20 ms"
+        strangers = [encode(record.load()) for record in cohort(9, SEED + 1).records]
+        known = [Observation(values, seen) for values in crowd[:30]]
+        for who, probes in (("an enrolled person", known), ("a stranger", strangers)):
+            (seconds,) = side_by_side(probes, gallery.search)
+            yield f"searching 10,000 people for {who}", duration(seconds), "20 ms"
     call = ("shface", "identify", scratch / "crowd.db", probe_path)
     calls = [run(*call, cache=scratch).seconds for _ in range(5)]
     yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "2 s"

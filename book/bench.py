@@ -18,7 +18,8 @@ from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
 from shface.evaluation.trial import Trial
 from shface.experiment import Results, evaluate
-from shface.experiment.encoding import encode_dataset
+from shface.experiment.copies import stacked_with_originals
+from shface.experiment.encoding import encode_dataset, vector_task
 from shface.matching.methods import METHODS
 from shface.plots import style
 from shface.scan import Scan
@@ -55,7 +56,9 @@ class Bench:
                 aside. [Try your own idea](idea.ipynb) and `shface evaluate` use them."""
             )
             dataset = dataset.with_column("role", [""] * len(dataset))
-        bench = cls(chapter, repeaters(dataset))
+        if len(distinct := without_copies(dataset, chapter)) < len(dataset):
+            chapter.say(f"Left out, as copies of other scans: {len(dataset) - len(distinct)}.")
+        bench = cls(chapter, repeaters(distinct))
         if bench.people >= 3:
             return bench
         chapter.unsupported(
@@ -169,6 +172,17 @@ def subset(dataset: Dataset, people: int, scans: int) -> Dataset:
         if record.subject in chosen and seen[record.subject] <= scans:
             records.append(record)
     return replace(dataset, records=tuple(records))
+
+
+def without_copies(dataset: Dataset, chapter: Chapter) -> Dataset:
+    """Each scan once: a copy would match its original perfectly."""
+    if dataset.kind == "simulated":
+        return dataset
+    # The coefficients are wanted next, so each file is read once.
+    tasks = [vector_task(chapter.settings)]
+    _, originals = stacked_with_originals(tasks, dataset, scheduler=chapter.scheduler)
+    kept = (record for at, record in enumerate(dataset.records) if originals[at] == at)
+    return replace(dataset, records=tuple(kept))
 
 
 def repeaters(dataset: Dataset) -> Dataset:

@@ -13,9 +13,8 @@ from scripts.training_faces import STRETCH_MEAN
 from scripts.training_scans import training_scan
 from shface.experiment.workers import one_thread_each
 from shface.facemodel import settle
-from shface.facemodel.find import find_heads
 from shface.facemodel.head import load_model
-from shface.facemodel.search import Detector, refine, starts_for
+from shface.facemodel.search import Detector, find_heads, refine, starts_for
 from shface.facemodel.template import FACE_MIDDLE_MM
 from shface.geometry.cloud import thin
 from shface.geometry.grids import smoothstep

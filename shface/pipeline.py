@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
 
 from shface.errors import InputError
 from shface.facemodel.fitted import FittedFace, fitted
 from shface.facemodel.template import Template, builtin_template
 from shface.geometry.raster import grid_triangles
+from shface.runtime import one_thread
 from shface.scan import Scan
 from shface.settings import PRESETS, Settings
 from shface.sphere.coefficients import Coefficients
@@ -17,7 +17,7 @@ from shface.sphere.transform import Grid, analyse, grid, synthesise
 from shface.thesis.inverse import as_average_face, as_scanned
 from shface.thesis.mappings import map_face
 from shface.thesis.steps import registered_face
-from shface.tuned.evidence import calibrated
+from shface.tuned.calibration import calibrated
 from shface.tuned.mapping import map_residual, residual_points_mm
 from shface.tuned.observation import SEEN_SIZE, Observation
 from shface.tuned.observe import observe
@@ -31,7 +31,6 @@ COARSEST_GRID_DEGREE = 100
 COARSEST_MESH_DEGREE = 200
 # Over the whole sphere. Of the thesis's mappings the partial one has the least, about 1 cm.
 LARGEST_MEAN_RESIDUAL_CM = 0.4
-_THREADS = ThreadpoolController()
 
 
 def encode(
@@ -56,8 +55,7 @@ def encode(
         If the scan is empty or holds no face.
     """
     settings = settings or Settings.preset("tuned")
-    # Threads would sum in another order than a batch does, and the matrices are small.
-    with _THREADS.limit(limits=1, user_api="blas"):
+    with one_thread():
         return _expand(fitted(scan, settings.units, template), settings)
 
 

@@ -1,19 +1,35 @@
 """A scan: a grid of points, a mesh or a cloud."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shface.errors import InputError
-from shface.settings import check_choice
+from shface.settings import Units, check_units
 
 LANDMARKS = ("left_eye", "right_eye", "nose", "chin")
 MAX_POINTS = 16_000_000
 # A 16-bit camera marks a pixel that it could not measure with this, or with 0.
 SATURATED_DEPTH = 65535
+# A float image may mark it with the largest number there is.
+FURTHEST_DEPTH = 1e9
 # A focal length under this share of the image would be a field of view of over 160 degrees.
 SHORTEST_FOCAL_LENGTH = 1 / 12
+# In usual edges, how far a triangle may reach from the origin.
+LONGEST_EDGE = 10
+
+
+class Lens(NamedTuple):
+    """How a depth image became points: its size and intrinsics in pixels, and its depth step."""
+
+    rows: int
+    cols: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    step_mm: float
 
 
 class Scan:
@@ -31,17 +47,19 @@ class Scan:
     triangles : int array of shape (t, 3), optional
         For a mesh, rows of `xyz`.
     units
-        `mm`, `cm`, `m` or `in`, if the unit of `xyz` is known.
+        `mm`, `cm`, `m`, `in` or the number of mm in a unit, if that of `xyz` is known.
     """
+
+    lens: Lens | None = None
 
     def __init__(
         self,
         xyz: ArrayLike,
         landmarks: ArrayLike | None = None,
         triangles: ArrayLike | None = None,
-        units: str = "auto",
+        units: Units = "auto",
     ) -> None:
-        self.xyz, self.units = _numbers(xyz, "a scan"), check_choice("units", units)
+        self.xyz, self.units = _numbers(xyz, "a scan"), check_units(units)
         shape = self.xyz.shape
         if shape[-1:] != (3,) or not (len(shape) == 2 or len(shape) == 3 and min(shape) > 1):
             raise InputError(f"a scan must have the shape (rows, cols, 3) or (n, 3); got {shape}")
@@ -81,10 +99,12 @@ class Scan:
             )
         if (steps < 0).sum() > (steps > 0).sum():
             raise InputError("the depths are negative; give distances from the camera")
-        measured = (steps > 0) & (steps != SATURATED_DEPTH) & np.isfinite(steps)
-        z = np.where(measured, steps * mm_per_step, np.nan)
+        measured = (steps > 0) & (steps != SATURATED_DEPTH) & (steps < FURTHEST_DEPTH)
+        z = np.where(measured, steps, np.nan) * mm_per_step
         rows, cols = np.ogrid[: len(z), : z.shape[1]]
-        return cls(np.dstack([(cols - cx) * z / fx, (rows - cy) * z / fy, z]))
+        scan = cls(np.dstack([(cols - cx) * z / fx, (rows - cy) * z / fy, z]))
+        scan.lens = Lens(len(z), z.shape[1], *camera.tolist())
+        return scan
 
     def _checked_landmarks(self, landmarks: ArrayLike) -> NDArray:
         marks, shape = _numbers(landmarks, "landmarks"), self.xyz.shape
@@ -107,7 +127,20 @@ class Scan:
             raise InputError("triangles must be whole numbers of shape (t, 3), for points (n, 3)")
         if not 0 <= corners.min() <= corners.max() < len(self.xyz):
             raise InputError("a triangle names a vertex that is not there")
-        return corners
+        return _without_gaps(self.xyz, corners)
+
+
+def _without_gaps(xyz: NDArray, triangles: NDArray) -> NDArray:
+    """A depth camera's mesh has its gaps at the origin. A nose tip may be there too, but its
+    triangles are no longer than the others.
+    """
+    at_origin = np.abs(xyz) @ np.ones(3) == 0
+    if not at_origin.any() or (touching := at_origin[triangles].any(axis=1)).all():
+        return triangles
+    others = triangles[~touching][:: len(triangles) // 2000 + 1]
+    edge = np.nanmedian(np.linalg.norm(xyz[others[:, 0]] - xyz[others[:, 1]], axis=1))
+    is_far = np.linalg.norm(xyz, axis=1) > LONGEST_EDGE * edge
+    return triangles[~(touching & is_far[triangles].any(axis=1))]
 
 
 def _numbers(values: ArrayLike, what: str) -> NDArray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
@@ -10,13 +11,14 @@ from shface.errors import InputError, choose
 
 MM_PER_CM = 10
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
+# One of those names, `auto`, or the number of mm in a unit.
+Units = str | float
 # The share of strangers that a gallery may give a name, unless told otherwise.
 DEFAULT_FAR = 0.003
 # What a simulated person's later scans can be like.
 PROBES = ("neutral", "expression", "pose", "noisy", "profile", "mask", "hand", "kinect")
 
 CHOICES = {
-    "units": ("auto", *MM_PER_UNIT),
     "landmarks": ("given", "auto"),
     "registration": ("geometric", "icp", "icp-plane", "icp-robust", "model"),
     "pitch": ("pca", "pca-3d", "nose-angle"),
@@ -57,8 +59,8 @@ class Settings:
     lmax
         Highest degree kept, 1 to 512.
     units
-        Unit of the scan's coordinates: `mm`, `cm`, `m`, `in`, or `auto` to work out which of
-        the first three fits a face.
+        Unit of the scan's coordinates: `mm`, `cm`, `m`, `in`, the number of mm in a unit, or
+        `auto` to work out which of the first three fits a face.
     landmarks
         `given` uses the scan's own and finds them when it has none; `auto` always finds them.
     landmark_jitter_mm
@@ -91,7 +93,7 @@ class Settings:
     """
 
     lmax: int = 200
-    units: str = "auto"
+    units: Units = "auto"
     landmarks: str = "given"
     landmark_jitter_mm: float = 0.0
     spike_mm: float = 5.0
@@ -106,9 +108,10 @@ class Settings:
     stitch: str = "linear"
 
     def __post_init__(self) -> None:
-        for name in CHOICES:
+        object.__setattr__(self, "units", check_units(self.units))
+        for name, choices in CHOICES.items():
             if not (name == "mapping" and callable(self.mapping)):
-                check_choice(name, getattr(self, name))
+                choose(dict.fromkeys(choices), getattr(self, name), name)
         for name, (low, high) in RANGES.items():
             value, whole = getattr(self, name), name == "lmax"
             kind: Any = Integral if whole else Real
@@ -159,10 +162,16 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
-def check_choice(name: str, value: str) -> str:
-    """The value, if it is among the `CHOICES` of that name."""
-    choose(dict.fromkeys(CHOICES[name]), value, name)
-    return value
+def check_units(units: Any) -> Units:
+    """`auto`, a unit's name, or the number of mm in a unit that has none."""
+    if isinstance(units, str) and units in ("auto", *MM_PER_UNIT):
+        return units
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(units, bool) and 1e-9 < (mm := float(units)) < 1e9:
+            return next((name for name, size in MM_PER_UNIT.items() if size == mm), mm)
+    raise InputError(
+        f"units must be one of auto, {', '.join(MM_PER_UNIT)}, or the mm in a unit; got {units!r}"
+    )
 
 
 def name_of(choice: object) -> str:
@@ -170,6 +179,14 @@ def name_of(choice: object) -> str:
     return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
 
 
-def candidate_units(units: str) -> tuple[str, ...]:
-    """The units to try for a scan. Inches are too close to cm to be guessed."""
-    return ("mm", "cm", "m") if units == "auto" else (units,)
+def candidate_scales(units: Units) -> list[float]:
+    """The mm per unit to try for a scan. Inches are too close to cm to be guessed."""
+    tried = ("mm", "cm", "m") if units == "auto" else (units,)
+    return [MM_PER_UNIT[unit] if isinstance(unit, str) else unit for unit in tried]
+
+
+def unit_names(units: Units) -> str:
+    """The same, for a message."""
+    if isinstance(units, str):
+        return "mm or cm or m" if units == "auto" else units
+    return f"units of {units:g} mm"

@@ -2,6 +2,7 @@
 
 import importlib
 import stat
+import struct
 import threading
 from itertools import islice
 
@@ -73,6 +74,32 @@ def test_the_cache_is_private_and_clearing_it_spares_other_files(folder):
     (cache.cache_dir() / "notes.txt").touch()
     cache.clear()
     assert [path.name for path in cache.cache_dir().iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("damage", ["garbage", "cut", "one number"])
+def test_a_damaged_cache_is_mended(folder, damage):
+    totals(folder)
+    content = (database := cache.store_dir() / "cache.db").read_bytes()
+    right, wrong = struct.pack(">d", 600), struct.pack(">d", 601)
+    assert right in content
+    changed = {
+        "garbage": b"x" * 9999,
+        "cut": content[:5000],
+        "one number": content.replace(right, wrong),
+    }
+    database.write_bytes(changed[damage])
+    assert totals(folder) == [300, 600, 900]
+    CALLS.clear()
+    assert totals(folder) == [300, 600, 900] and not CALLS
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(folder, monkeypatch):
+    # Permissions would not stop a test that runs as root, but a file in the way does.
+    monkeypatch.setenv("SHFACE_CACHE_DIR", str(folder / "one" / "1.npy" / "cache"))
+    with pytest.warns(UserWarning, match="cannot be used") as warned:
+        assert totals(folder) == [300, 600, 900]
+    assert len(warned) == 1
+    cache.clear()
 
 
 def test_two_processes_give_what_one_does():

@@ -155,12 +155,16 @@ def test_shown_faces_keep_names_as_text_and_go_with_the_next_build(book, scans, 
     assert f"a scan of {NAMES[0]}." in page.select_one(".figure-caption").text
     assert not page.select("#planted")
     assert "mixes runs" in soup(shown / "html" / "index.html").select_one(".mixed").text
+    pages = [*shown.glob("html/*.html"), *shown.glob("html/manual/*.html")]
+    assert len(pages) > len(PAGES) and all(
+        "SHOW_FACES=1.</b>" in p.read_text("utf-8") for p in pages
+    )
     assert shown.stat().st_mode & 0o077 == 0
     # This also shows that the searches above can find something.
     assert "bandwidth.html" in mentions(shown, "zyzzy")
     assert set(recognisable(shown, scans)) == {"zyzzy0.npy"}
     build(shown, scans, "--chapter", "primer")
-    assert mentions(shown, "zyzzy") == []
+    assert mentions(shown, "zyzzy") == mentions(shown, "show_faces=1.</b>") == []
 
 
 @pytest.fixture(scope="module")

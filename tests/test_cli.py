@@ -27,6 +27,10 @@ COMMANDS += [
     "compare",
     "gallery",
     "gallery list",
+    "gallery rename",
+    "gallery merge",
+    "cache",
+    "cache clear",
     "gallery remove",
     "gallery export",
 ]
@@ -317,3 +321,46 @@ def test_a_terminal_gets_a_progress_bar(run, monkeypatch):
     assert run("check faces").err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert f"{len(RECORDS)}/{len(RECORDS)}" in run("check faces").err
+
+
+def test_twins_are_forced_and_a_mistake_is_renamed_or_merged(run):
+    refusal = run(f"enroll people.db {file_of(PROBE)} --name Twin", 2).err
+    assert "the face of 'Zoë'" in refusal and "--force" in refusal and "people.db" not in refusal
+    run(f"enroll people.db {file_of(PROBE)} --name Twin --force")
+    assert "merge them" in run("gallery rename people.db twin ZOË", 2).err
+    run("gallery merge people.db twin --into zoë")
+    run("gallery rename people.db ZOË 'Zoë Ng'")
+    assert run("gallery list people.db").out == "Zoë Ng\t2\n"
+
+
+@pytest.mark.parametrize("erase", ["gallery remove people.db Zoë", "cache clear"])
+def test_no_face_is_left_in_the_cache(run, tmp_path, monkeypatch, erase):
+    monkeypatch.setenv("SHFACE_CACHE_DIR", str(cache := tmp_path / "cache"))
+
+    def kept():
+        return b"".join(path.read_bytes() for path in cache.rglob("*") if path.is_file())
+
+    run(f"encode {file_of(PROBE)} --out a.npz")
+    with np.load("a.npz") as saved:
+        trace = saved["coefficients"][0, :8].tobytes()
+    run("gallery remove people.db Nobody", 2)
+    assert trace in kept()
+    run(erase)
+    assert not kept()
+    run("cache clear")
+
+
+def test_when_every_scan_fails_the_earlier_results_stay(run, tmp_path):
+    run("evaluate faces --out results --method sht-euc --lmax 5")
+    before = {path: path.read_bytes() for path in tmp_path.glob("here/results/*")}
+    for path in tmp_path.glob("here/faces/*.gz"):
+        path.write_bytes(b"cut")
+    assert "no scan is usable" in run("evaluate faces --out results", 2).err
+    assert before and before == {path: path.read_bytes() for path in before}
+
+
+def test_a_unit_may_be_a_number(run):
+    np.save("a.npy", PROBE.load().xyz / 0.37)
+    assert "--units" in run("identify people.db a.npy", 2).err
+    assert "\tZoë\t" in run("identify people.db a.npy --units 0.37").out
+    assert "the mm in a unit" in run("identify people.db a.npy --units -1", 2).err

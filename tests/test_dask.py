@@ -2,17 +2,21 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import ExitStack
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
 import shface
+from book.claims import CLAIMS
 from shface.cli import main
+from tests.test_book_builder import make
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -93,6 +97,19 @@ def test_closures_and_mappings_run_on_the_cluster(cluster, faces):
     assert sum(tasks_done(client).values()) > before
     for key, trial in local.trials.items():
         assert_array_equal(remote.trials[key].scores, trial.scores)
+
+
+def test_make_builds_the_book_from_an_frgc_layout_on_the_cluster(cluster, faces, tmp_path):
+    client, _ = cluster
+    scans = shutil.copytree(faces, tmp_path / "frgc" / "Spring2003range")
+    (scans / "manifest.csv").unlink()
+    before, out = sum(tasks_done(client).values()), tmp_path / "book"
+    variables = {"DATA": scans.parent, "SCHEDULER": client.scheduler.address, "OUT": out}
+    made = make("reproduce", "LMAX=10", "PEOPLE=4", *(f"{k}={v}" for k, v in variables.items()))
+    assert made.returncode == 0, made.stderr
+    assert sum(tasks_done(client).values()) > before
+    assert "scans in the FRGC layout" in (out / "html" / "index.html").read_text("utf-8")
+    assert pd.read_csv(out / "results" / "claims.csv")["id"].tolist() == list(CLAIMS)
 
 
 def test_encode_survives_a_worker_killed_midway(cluster, faces, tmp_path, monkeypatch):

@@ -1,5 +1,5 @@
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from shface.datasets.simulated import cohort
 from shface.errors import InputError
 from shface.experiment.run import evaluate
 from shface.matching.methods import BASELINES, THESIS
+from shface.scan import Scan
 from shface.settings import Settings
 
 SETTINGS = Settings(lmax=20)
@@ -27,13 +28,29 @@ class Broken(Record):
         return "broken"
 
 
+@dataclass(frozen=True)
+class Again(Record):
+    """A scan with a little noise of its own, so that it is no copy."""
+
+    first: Record
+    seed: int
+
+    def load(self):
+        scan = self.first.load()
+        noise_mm = np.random.default_rng(self.seed).normal(0, 0.05, scan.xyz.shape)
+        return Scan(scan.xyz + noise_mm, scan.landmarks)
+
+    def digest(self):
+        return f"{self.first.digest()} {self.seed}"
+
+
 def scans(names, broken=()):
     """Each letter is a person. All scans of one person are alike, so any usable probe is a hit."""
     firsts = [record for record in cohort(3).records if record.sitting == 0]
     records = [
         Broken(f"={n}.abs", name)
         if n in broken
-        else replace(firsts["abc".index(name)], path=f"{n}.abs", subject=name)
+        else Again(f"{n}.abs", name, firsts["abc".index(name)], n)
         for n, name in enumerate(names)
     ]
     return Dataset("manifest", tuple(records))

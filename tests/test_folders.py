@@ -155,3 +155,42 @@ def test_rap3df_v2_is_read_by_its_index_and_infrared_is_no_scan(tmp_path):
         load(tmp_path)
     index.unlink()
     assert len(load(index.parent)) == 5
+
+
+@pytest.mark.parametrize(
+    "first, second, roles",
+    [
+        ("train", "test", ["gallery", "gallery", "probe", "probe"]),
+        ("Reference set", "Queries", ["gallery", "gallery", "probe", "probe"]),
+        ("session2", "session10", None),
+    ],
+)
+def test_sets_above_the_people_are_not_people(tmp_path, first, second, roles):
+    names = [f"{top}/{person}/1.ply" for top in (first, second) for person in ("ada", "bo")]
+    make(tmp_path, names)
+    assert listed(tmp_path) == ("folders", list(zip(["ada", "bo"] * 2, names, strict=True)))
+    data = load(tmp_path)
+    assert (data.column("role") if data.has_roles else None) == roles
+
+
+def test_sets_with_no_people_below_name_nobody_and_one_odd_name_is_a_person(tmp_path):
+    make(tmp_path, ["a/train/1.ply", "a/test/1.ply", "b/Val/x/1.ply", "b/Ada/x/1.ply"])
+    with pytest.raises(InputError, match="nothing says whose"):
+        load(tmp_path / "a")
+    assert load(tmp_path / "b").subjects == ["Ada", "Val"]
+
+
+def test_spellings_of_a_name_are_one_person(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "path,subject\n1.ply,Ada L\n2.ply,ADA\xa0l\n3.ply,Adá L", "utf-8"
+    )
+    with pytest.warns(UserWarning, match="taken for one person"):
+        assert load(tmp_path / "a.csv").subjects == ["Ada L", "Ada L", "Adá L"]
+
+
+@pytest.mark.parametrize("name, advice", [("a.ZIP", "unpack it"), ("a.wrl", "convert it to PLY")])
+def test_what_is_not_read_gets_advice_alone_or_in_a_folder(tmp_path, name, advice):
+    make(tmp_path, [name])
+    for path in (tmp_path, tmp_path / name):
+        with pytest.raises(InputError, match=advice):
+            load(path, unlabelled=True)

@@ -41,6 +41,12 @@ def original(tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """`remove` would empty the cache that other tests share."""
+    monkeypatch.setenv("SHFACE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def path(original, tmp_path):
     return Path(shutil.copy(original, tmp_path / "odd ?#% náme.db"))
@@ -112,6 +118,51 @@ def test_the_same_scan_again_changes_nothing(gallery, path, tmp_path):
     assert gallery.people() == dict.fromkeys(ENROLLED, 1) | {ADA: 2}
 
 
+def test_one_face_does_not_get_a_second_name(gallery):
+    in_metres = Scan(ADA_FIRST.load().xyz / 1000)
+    for scan, name in [(in_metres, "Cy"), (ADA_LATER, "Cy"), (ADA_LATER, BO)]:
+        with pytest.raises(InputError, match=f"'{ADA}'"):
+            gallery.enroll(scan, name)
+    assert gallery.people() == dict.fromkeys(ENROLLED, 1)
+    assert gallery.enroll(ADA_LATER, "Twin", force=True)
+    with pytest.raises(InputError, match="already enrolled"):
+        gallery.enroll(ADA_FIRST, "Twin", force=True)
+
+
+def test_one_name_does_not_get_a_second_face(gallery):
+    refusals = gallery.enroll_all([replace(record, subject=ADA) for record in STRANGERS[:1]])
+    assert f"not the face that is enrolled as '{ADA}'" in str(*refusals)
+    for condition in ("expression", "hand", "profile", "kinect"):
+        assert gallery.enroll(replace(ADA_LATER, condition=condition), ADA)
+    assert gallery.enroll(STRANGERS[0], ADA, force=True)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["ada o'neill", "ADA  O’NEILL", "Ada\xa0O'Neill", "\ufeffAda O'Neill\u200b", "Ａda O'Neill"],
+)
+def test_a_name_however_it_is_spelt(gallery, spelling):
+    gallery.rename(ADA, "Ada O'Neill")
+    assert gallery.enroll(ADA_LATER, spelling) and gallery.people()["Ada O'Neill"] == 2
+    assert gallery.verify(ADA_LATER, spelling)
+    assert gallery.remove(spelling, "Ada O'Neill") == 2
+
+
+def test_spellings_that_were_stored_apart_stay_apart_until_merged(gallery, path):
+    gallery.enroll(ADA_LATER, "Twin", force=True)
+    for old, new in ((ADA, "Ada"), ("Twin", "ada")):
+        sql(path, "UPDATE scans SET name = ? WHERE name = ?", new, old)
+    assert {"Ada": 1, "ada": 1}.items() <= gallery.people().items()
+    with pytest.raises(InputError, match="could be 'Ada' or 'ada'"):
+        gallery.remove("ADA")
+    with pytest.raises(InputError, match="nobody named 'Cy'"):
+        gallery.merge("ada", "Cy", into="Ada")
+    assert gallery.merge("ada", into="Ada") == 1
+    assert gallery.identify(ADA_LATER).match == "Ada" and gallery.people()["Ada"] == 2
+    gallery.rename("ada", "ADA")
+    assert gallery.identify(ADA_LATER).match == "ADA"
+
+
 def test_names_stay_text(gallery):
     names = ["007", "7", "NA", "x'); DROP TABLE scans; --", "Zoe\N{COMBINING DIAERESIS}", "%"]
     records = [
@@ -120,7 +171,7 @@ def test_names_stay_text(gallery):
     assert all(outcome is True for outcome in gallery.enroll_all(records))
     assert gallery.remove("%", "7", "Zoë") == 3
     assert set(gallery.people()) == {*ENROLLED, "007", "NA", names[3]}
-    for name in ("", " ", "two\nlines", "\udcff", "x" * 201):
+    for name in ("", " ", "\u200b", "two\nlines", "\udcff", "x" * 201):
         with pytest.raises(InputError, match="a name must be"):
             gallery.enroll(ADA_LATER, name)
 

@@ -37,7 +37,7 @@ sys.exit(main(sys.argv[2:]))
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scans")
-    for number, record in enumerate(cohort(SCANS).records[:SCANS]):
+    for number, record in enumerate(r for r in cohort(SCANS).records if r.sitting == 0):
         (folder / f"person{number}").mkdir()
         np.save(folder / f"person{number}" / "a.npy", record.load().xyz[::3, ::3])
     return folder

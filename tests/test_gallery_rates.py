@@ -34,4 +34,11 @@ def test_half_of_rap3df(outside_data, tmp_path):
     people = by_person(load(outside_data / "rap3df"))
     others = [record for scans in people[31:] for record in scans]
     right, strangers = shares_named(tmp_path / "a.db", people[:31], others)
-    assert right >= 0.4 and strangers <= 0.01
+    assert right >= 0.45 and strangers <= 0.01
+
+
+def test_no_honest_enrolment_of_real_people_is_refused(outside_data, tmp_path):
+    with Gallery(tmp_path / "a.db", create=True) as gallery:
+        outcomes = list(gallery.enroll_all(load(outside_data / "rap3df").records))
+    assert outcomes.count(True) > 250
+    assert [each for each in outcomes if each is not True and "too poor" not in str(each)] == []

@@ -1,6 +1,8 @@
 """One face gives one identity, whichever way it was saved; and what is no face is refused."""
 
 import io
+import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from shface import Gallery, InputError, Scan, find_landmarks, read_scan
 from shface.datasets.files import FileRecord
 from shface.datasets.simulated import cohort
 from shface.facemodel.head import load_model
-from shface.geometry.raster import rasterise
+from shface.geometry.raster import grid_triangles, rasterise
 from tests.savers import bnt_bytes, lm3_text, save_depth, seen_by_camera
 
 Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()
@@ -98,7 +100,17 @@ def with_a_floor_and_a_spike(mesh):
     return trimesh.util.concatenate([mesh, floor]).export(file_type="ply")
 
 
+def hollow(mesh):
+    """For printing: a second wall, which faces inwards, lies 3 mm under the skin."""
+    inner = trimesh.Trimesh(
+        mesh.vertices - 3 * mesh.vertex_normals, mesh.faces[:, ::-1], process=False
+    )
+    return trimesh.util.concatenate([inner, mesh]).export(file_type="stl")
+
+
 FORMS = {
+    "hollow.stl": (Z_UP, hollow),
+    "metres.off": (Y_DOWN / 1000, lambda mesh: mesh.export(file_type="off").encode()),
     "metres, z up.GLB": (Z_UP / 1000, glb_in_parts),
     "cm, facing away.stl": (FACING_AWAY / 10, lambda mesh: mesh.export(file_type="stl")),
     "text.stl": (Z_UP, lambda mesh: mesh.export(file_type="stl_ascii").encode()),
@@ -136,6 +148,56 @@ def test_pixel_landmarks_on_a_mesh_are_refused(tmp_path):
     head(1)[0].export(tmp_path / "a.ply")
     with pytest.raises(InputError, match="no pixels"):
         FileRecord(str(tmp_path / "a.ply"), "a", landmarks=((9, 9),) * 4).load()
+
+
+@pytest.mark.parametrize("mm_per_unit", [0.004, 0.4, 0.6, 1.6, 3.3, 60, 400])
+def test_an_arbitrary_scale_is_named_as_the_cause_and_can_be_given(gallery, mm_per_unit):
+    mesh = head(1)[0]
+    scan = Scan(mesh.vertices / mm_per_unit, triangles=mesh.faces)
+    with pytest.raises(InputError, match="scale is the likely cause") as refusal:
+        gallery.identify(scan)
+    guess = float(re.search(r"roughly (\S+) mm", str(refusal.value))[1])
+    assert guess == pytest.approx(mm_per_unit, rel=0.25)
+    assert gallery.identify(scan, units=mm_per_unit).match == "head 1"
+
+
+@cache
+def depth_mm(focal=400, shape=(240, 320), wall_mm=1500):
+    mesh, landmarks = head(1)
+    points = (mesh.vertices - landmarks[2]) @ Y_DOWN + [0, 0, 500]
+    return np.nan_to_num(seen_by_camera(points, mesh.faces, focal, shape), nan=wall_mm)
+
+
+@pytest.mark.parametrize("wall_mm", [0, 1500])
+@pytest.mark.parametrize(
+    "per_mm, camera, cause",
+    [
+        (4, (400, 400, 160, 120), "depth step is probably wrong"),
+        (10, (400, 400, 160, 120), "depth step is probably wrong"),
+        (2, (400, 400, 160, 120), "depth step is probably wrong"),
+        (1, (1500, 1500, 600, 450), "colour camera"),
+        (1, (1900, 1900, 480, 360), "colour camera"),
+        (1, (640, 640, 160, 120), "colour camera"),
+        (0.001, (1500, 1500, 600, 450), "colour camera"),
+        (1, (250, 250, 160, 120), "colour camera"),
+    ],
+)
+def test_a_wrong_camera_is_named_as_the_cause(gallery, per_mm, camera, cause, wall_mm):
+    with pytest.raises(InputError, match=cause):
+        gallery.identify(Scan.from_depth(depth_mm(wall_mm=wall_mm) * per_mm, *camera))
+
+
+@pytest.mark.parametrize("per_mm", [1, 0.1, 0.001])
+def test_a_cropped_depth_image_in_any_unit(gallery, per_mm):
+    scan = Scan.from_depth(depth_mm()[:, 90:] * per_mm, 400, 400, 70, 120)
+    assert gallery.identify(scan).match == "head 1"
+
+
+def test_a_cameras_mesh_with_its_gaps_at_the_origin(gallery):
+    depth = depth_mm(wall_mm=0) * (np.random.default_rng(0).random((240, 320)) > 0.03)
+    points = np.nan_to_num(Scan.from_depth(depth / 1000, 400, 400, 160, 120).xyz).reshape(-1, 3)
+    scan = Scan(points, triangles=grid_triangles(np.ones(depth.shape, bool)))
+    assert gallery.identify(scan).match == "head 1"
 
 
 def test_inches_need_the_option(gallery, tmp_path):

@@ -226,7 +226,9 @@ def test_a_misspelt_or_contradicted_unit_is_refused_everywhere(scan, tmp_path):
         lambda units: Scan(scan.xyz, units=units),
         lambda units: Settings(units=units),
     ):
-        with pytest.raises(InputError, match="units must be one of auto, mm, cm, m, in; got 'MM'"):
+        with pytest.raises(
+            InputError, match="units must be one of auto, mm, cm, m, in, .*; got 'MM'"
+        ):
             call("MM")
     with pytest.raises(InputError, match="no face found in m "):
         encode(read_scan(path, "m"))

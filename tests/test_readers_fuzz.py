@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import tifffile
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from numpy.testing import assert_array_equal
 from shface import InputError, encode, load, read_scan
 from shface.io import decimals
 from tests.savers import abs_bytes, bnt_bytes, lm3_text, save_depth, save_rap3df, small_grid
+from tests.test_formats import pcd
 
 GRID = small_grid()
 TOKENS = [
@@ -48,8 +50,9 @@ def folder(tmp_path_factory):
     np.save(folder / "a.npy", GRID)
     save_rap3df(folder / "a.data")
     save_depth(folder / "a.png", np.arange(500, 520).reshape(4, 5))
+    tifffile.imwrite(folder / "a.tif", np.arange(500.5, 520).reshape(4, 5))
     np.savetxt(folder / "a.xyz", BALL.vertices, "%.3f")
-    for kind in ("ply", "obj", "stl", "glb"):
+    for kind in ("ply", "obj", "stl", "glb", "off"):
         BALL.export(folder / f"a.{kind}")
     BALL.export(folder / "text.ply", encoding="ascii")
     camera = {"fx": 500, "fy": 500, "cx": 2, "cy": 2, "width": 5, "depth_scale": 0.001}
@@ -57,6 +60,7 @@ def folder(tmp_path_factory):
         "a.abs": abs_bytes(GRID),
         "a.abs.gz": gzip.compress(abs_bytes(GRID)),
         "a.bnt": bnt_bytes(GRID),
+        "a.pcd": pcd(BALL.vertices, "binary_compressed"),
         "a.lm3": lm3_text(np.ones((4, 3))).encode(),
         "a.json": json.dumps(camera).encode(),
         "a.csv": b'Title\nPath;Subject;order\n"a.abs";007;2\n\na.npy;NA;1\n',
@@ -75,7 +79,10 @@ def edited(content, changes):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "name",
-    [f"a.{kind}" for kind in ["abs", "abs.gz", "npy", "data", "bnt", "lm3", "png", "json", "csv"]],
+    [
+        f"a.{kind}"
+        for kind in ["abs", "abs.gz", "npy", "data", "bnt", "lm3", "png", "tif", "json", "csv"]
+    ],
 )
 @given(changes=edits)
 def test_a_damaged_file_is_read_or_refused(folder, name, changes):
@@ -95,7 +102,9 @@ def test_a_damaged_file_is_read_or_refused(folder, name, changes):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", ["a.ply", "text.ply", "a.obj", "a.stl", "a.glb", "a.xyz"])
+@pytest.mark.parametrize(
+    "name", ["a.ply", "text.ply", "a.obj", "a.stl", "a.glb", "a.xyz", "a.off", "a.pcd"]
+)
 @settings(max_examples=20)
 @given(changes=edits)
 def test_a_damaged_ball_is_refused(folder, name, changes):

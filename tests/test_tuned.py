@@ -16,6 +16,7 @@ from shface.datasets.scanner import Camera
 from shface.datasets.simulated import cohort
 from shface.facemodel.template import Template, builtin_template
 from shface.tuned import roster
+from shface.tuned.calibration import observed
 from shface.tuned.evidence import Evidence
 from shface.tuned.observation import SEEN_CELLS, SEEN_SHAPE
 
@@ -50,7 +51,19 @@ def test_the_ratios_are_those_of_the_joint_gaussians(seed):
     assert first.plus(second).log_marginal() - alone == pytest.approx(expected)
     odd = roster.ODDITY_SD**2 * shared
     expected = log_density(measured, shared + odd) - log_density(measured, apart + odd)
-    assert roster._ratio_with_oddity(first, second) - alone == pytest.approx(expected)
+    assert roster._with_oddity(first, second) - alone == pytest.approx(expected)
+
+
+def test_evidence_about_another_mean_is_that_of_the_shifted_measurement():
+    (design, measured, evidence), mean = measurement(0), np.array([1.0, -2, 0.5, 3])
+    assert_allclose(evidence.about(mean).vector, design.T @ (measured - design @ mean))
+
+
+def test_bare_coefficients_are_trusted_less_when_their_sensor_was_coarse():
+    sharp = ADA.load().xyz
+    coarse = sharp[::4, ::4] + np.random.default_rng(0).normal(0, [0, 0, 3], sharp[::4, ::4].shape)
+    fine, rough = (observed(encode(Scan(xyz)).values).seen[:SEEN_CELLS] for xyz in (sharp, coarse))
+    assert fine.max() > 3 * rough.max()
 
 
 def test_a_scan_that_saw_nothing_says_nothing():
@@ -106,7 +119,7 @@ def test_both_presets_know_real_people(outside_data):
 
 def test_real_people_are_found_and_known_in_profile(outside_data):
     results = evaluate(load(outside_data / "rap3df-v2"), TUNED, ["T1"])
-    assert len(results.failures) <= 4 and results.trials["T1", "tuned"].hits.mean() >= 0.68
+    assert len(results.failures) <= 4 and results.trials["T1", "tuned"].hits.mean() >= 0.72
     yaw = results.probes.groupby("pose")["yaw_deg"].median()
     assert yaw["left"] * yaw["right"] < -(35**2) and abs(yaw["up"]) < 10
 

@@ -84,7 +84,7 @@ def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]
     _remove_tables(build, results)
     tables = site.save_tables(runs, results)
     (build / MARKER).write_text("\n".join(table.name for table in tables))
-    site.compile_site(runs, tables, build)
+    site.compile_site(runs, tables, build, parameters["show_faces"])
     print(f"the book is at {build / 'html' / 'index.html'}, and its tables in {results}")
     checked = [run for run in runs if is_default and run.name in names]
     for run in checked if options.renew else []:

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
+
 from book.builder import summary
 from book.builder.chapters import BOOK, ROOT, Run, contents
 from book.builder.pages import chapter_page, with_note
@@ -14,6 +16,10 @@ from shface.io.output import check_replaceable, write_csv
 
 CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data"]
 ELSEWHERE = {"datasets": ROOT / "data" / "README.md"}
+PRIVATE = (
+    "<b>Private: built with SHOW_FACES=1.</b> This book may show real people's faces and names. "
+    "Do not publish or share it."
+)
 
 
 def check_tables(runs: list[Run], folder: Path) -> None:
@@ -32,15 +38,17 @@ def save_tables(runs: list[Run], folder: Path) -> list[Path]:
     return [folder / name for name in frames]
 
 
-def compile_site(runs: list[Run], tables: list[Path], build: Path) -> None:
+def compile_site(runs: list[Run], tables: list[Path], build: Path, show_faces: bool) -> None:
     """Write `build/html`, unless it was already made from the same pages."""
     source, output, stamp = build / "source", build / "sphinx", build / "html.stamp"
-    pages = _pages(runs)
-    inputs = [BOOK / "_config.yml", BOOK / "_toc.yml", BOOK / "references.bib"]
+    pages, config = _pages(runs), yaml.safe_load((BOOK / "_config.yml").read_text("utf-8"))
+    if show_faces:
+        config["sphinx"]["config"]["html_theme_options"]["announcement"] = PRIVATE
+    inputs = [BOOK / "_toc.yml", BOOK / "references.bib"]
     inputs += [path for path in (BOOK / "_static").iterdir() if path.is_file()]
     # The API reference and the manual's tables are read while compiling.
     read_later = [*ROOT.glob("shface/**/*.py"), *ROOT.glob("data/*.csv"), *BOOK.glob("builder/*")]
-    made_from = digest(inputs + read_later + tables, pages)
+    made_from = digest(inputs + read_later + tables, (pages, config))
     if (build / "html").exists() and stamp.exists() and stamp.read_text() == made_from:
         return
     # The site starts empty, as an updated search index keeps the words of earlier pages.
@@ -48,6 +56,7 @@ def compile_site(runs: list[Run], tables: list[Path], build: Path) -> None:
     shutil.rmtree(output / "_build" / "html", ignore_errors=True)
     for path in inputs:
         _update(source / path.relative_to(BOOK), path.read_bytes())
+    _update(source / "_config.yml", yaml.safe_dump(config).encode())
     for name, text in pages.items():
         _update(source / f"{name}.md", text.encode())
     print("compiling the book", flush=True)

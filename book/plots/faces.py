@@ -103,15 +103,14 @@ def turntable(
     label: str = "",
     start: int = 0,
     tints: Mapping[str, NDArray] | None = None,
-    eye: tuple[float, float, float] = (0.9, 0.1, 1.5),
-    height: int = 460,
+    **view: Any,
 ) -> go.Figure:
     """Grids of points with the same gaps, to turn by hand. Several get a slider, named `label`."""
     valid = np.isfinite(list(surfaces.values())[start][..., 2])
     corners = (np.cumsum(valid) - 1)[grid_triangles(valid)]
     points = {name: xyz[valid] for name, xyz in surfaces.items()}
     shades = {name: tint[valid] for name, tint in (tints or {}).items()}
-    return solid(points, corners, label, start, shades, eye, height)
+    return solid(points, corners, label, start, shades, **view)
 
 
 def solid(

@@ -6,7 +6,7 @@ from typing import TextIO
 
 REJECTED, BAD_INPUT = 1, 2
 CLEAR_LINE = "\r\x1b[K"
-PARAMETER = re.compile("`(units|intrinsics|scheduler|jobs|lmax|protocol)s?`")
+PARAMETER = re.compile("`(units|intrinsics|scheduler|jobs|lmax|protocol|force)s?`")
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 

@@ -21,7 +21,7 @@ def load_data(args: Namespace, data: str, unlabelled: bool = False) -> Dataset:
                 f"warning: left out {counted(len(left), 'file')} of no person: {left[0]}{more}"
             )
     if dataset.has_roles and args.run.startswith("people"):
-        complain(f"warning: {data}: only evaluate reads the role column; every scan is used here")
+        complain(f"warning: {data}: only evaluate reads the roles; every scan is used here")
     return dataset
 
 

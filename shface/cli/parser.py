@@ -7,10 +7,11 @@ from textwrap import fill
 from typing import Any
 
 from shface import __version__
+from shface.errors import InputError
 from shface.evaluation import PROTOCOLS
 from shface.io import FORMATS
 from shface.matching.methods import METHODS
-from shface.settings import CHOICES, DEFAULT_FAR, PRESETS, PROBES
+from shface.settings import DEFAULT_FAR, PRESETS, PROBES, Units, check_units
 
 DATA = (
     "`simulated`, a manifest (CSV with path and subject), or a folder: FRGC, RAP3DF, Bosphorus, "
@@ -40,6 +41,7 @@ def make_parser() -> ArgumentParser:
     _add_evaluate_command(commands)
     _add_recognition_commands(commands)
     _add_gallery_commands(commands)
+    _add_cache_commands(commands)
     return parser
 
 
@@ -162,6 +164,7 @@ def _add_recognition_commands(commands: Any) -> None:
     )
     add("sources", metavar="DATA|SCAN", nargs="+", help=f"with --name, scans; else {DATA}")
     add("--name", help="the person whose scans these are")
+    add("--force", action="store_true", help="trust the name over the face, as for twins")
 
     add = _command(
         commands,
@@ -194,7 +197,9 @@ def _add_recognition_commands(commands: Any) -> None:
 
 
 def _add_gallery_commands(commands: Any) -> None:
-    gallery = _subparser(commands, "gallery", "list, remove or export", "gallery list people.db")
+    gallery = _subparser(
+        commands, "gallery", "list, rename, merge, remove or export", "gallery list people.db"
+    )
     actions = gallery.add_subparsers(title="actions", metavar="ACTION", required=True)
     _command(
         actions,
@@ -205,8 +210,26 @@ def _add_gallery_commands(commands: Any) -> None:
     )
     add = _command(
         actions,
+        "people:rename",
+        "give a person another name",
+        "gallery rename people.db Ada Lovelace",
+        "gallery",
+    )
+    add("name", metavar="NAME", help="the name now")
+    add("new_name", metavar="NEW_NAME", help="a name that nobody else has")
+    add = _command(
+        actions,
+        "people:merge",
+        "put the scans of one person, who has several names, under one of them",
+        "gallery merge people.db Lovelace --into Ada",
+        "gallery",
+    )
+    add("names", metavar="NAME", nargs="+", help="a name that is to go")
+    add("--into", metavar="NAME", required=True, help="the name that stays")
+    add = _command(
+        actions,
         "people:remove",
-        "erase people from the file",
+        "erase people from the file, and empty the scan cache",
         "gallery remove people.db Ada",
         "gallery",
     )
@@ -221,9 +244,15 @@ def _add_gallery_commands(commands: Any) -> None:
     add("--out", metavar="FILE.npz", type=Path, required=True, help="the file to write")
 
 
+def _add_cache_commands(commands: Any) -> None:
+    cache = _subparser(commands, "cache", "clear the scan cache", "cache clear")
+    actions = cache.add_subparsers(title="actions", metavar="ACTION", required=True)
+    _command(actions, "cache:clear", "delete every face that the scan cache holds", "cache clear")
+
+
 def _command(commands: Any, run: str, summary: str, example: str, *shared: str) -> Callable:
     """Add the command that `example` starts with, and return its `add_argument`."""
-    name = example.removeprefix("gallery ").split()[0]
+    name = example.removeprefix("gallery ").removeprefix("cache ").split()[0]
     parser = _subparser(commands, name, summary, example)
     parser.set_defaults(run=run)
     parser.register("action", None, _Once)
@@ -260,6 +289,13 @@ def _at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
+def _units(text: str) -> Units:
+    try:
+        return check_units(text)
+    except InputError as error:
+        raise ArgumentTypeError(str(error)) from error
+
+
 READING = ("--units", "--intrinsics")
 SHARED: dict[str, dict[str, Any]] = {
     "data": {"metavar": "DATA", "help": DATA},
@@ -269,13 +305,15 @@ SHARED: dict[str, dict[str, Any]] = {
     "--preset": {"choices": PRESETS, "default": "tuned", "help": "default: tuned"},
     "--lmax": {"metavar": "N", "type": int, "help": "highest degree (default: the preset's)"},
     "--units": {
-        "choices": CHOICES["units"],
+        "metavar": "UNIT",
+        "type": _units,
         "default": "auto",
-        "help": "the unit of the coordinates (default: whichever of mm, cm and m fits a face)",
+        "help": "mm, cm, m, in, or the number of mm in a unit (default: whichever of mm, cm and m "
+        "fits a face)",
     },
     "--intrinsics": {
         "metavar": "FX,FY,CX,CY[,MM]",
-        "help": "a depth PNG's camera in pixels, and mm per depth step (default: from NAME.json "
+        "help": "a depth image's camera in pixels, and mm per depth step (default: from NAME.json "
         "or intrinsics.json beside it)",
     },
     "--far": {

@@ -13,7 +13,9 @@ from shface.datasets.dataset import Record
 from shface.datasets.files import FileRecord
 from shface.errors import InputError
 from shface.gallery import comparison
-from shface.gallery.gallery import Gallery, Identification, check_name
+from shface.gallery.answers import Identification
+from shface.gallery.gallery import Gallery
+from shface.gallery.names import check_name
 from shface.gallery.samples import samples, usable_faces
 from shface.io.read import ReadOptions, format_of
 
@@ -33,7 +35,7 @@ def enroll(args: Namespace) -> int:
         records = _of_one_person([record for _, record in _scans(args)], check_name(args.name))
     tally = Counter[str]()
     with Gallery(args.gallery, create=True) as gallery:
-        outcomes = gallery.enroll_all(records, args.units, args.jobs, shows_progress())
+        outcomes = gallery.enroll_all(records, args.units, args.jobs, shows_progress(), args.force)
         for record, outcome in zip(records, outcomes, strict=True):
             if isinstance(outcome, InputError):
                 complain(outcome)
@@ -114,8 +116,24 @@ def list_people(args: Namespace) -> int:
     return 0
 
 
+def rename(args: Namespace) -> int:
+    """Give a person another name."""
+    with Gallery(args.gallery) as gallery:
+        gallery.rename(args.name, args.new_name)
+    say(f"{args.gallery}: {args.name} is now {args.new_name}")
+    return 0
+
+
+def merge(args: Namespace) -> int:
+    """Make several names one."""
+    with Gallery(args.gallery) as gallery:
+        scans = gallery.merge(*args.names, into=args.into)
+    say(f"{args.gallery}: gave {counted(scans, 'scan')} to {args.into}")
+    return 0
+
+
 def remove(args: Namespace) -> int:
-    """Erase the people named."""
+    """Erase the people named, and the scan cache."""
     with Gallery(args.gallery) as gallery:
         scans = gallery.remove(*args.names)
     say(f"{args.gallery}: erased {counted(scans, 'scan')} of {', '.join(args.names)}")

@@ -14,7 +14,7 @@ from shface.datasets.dataset import Record
 from shface.errors import InputError, naming
 from shface.io import FORMATS
 from shface.io.limits import check_file
-from shface.io.read import ReadOptions, files_read, format_of, read_scan, reading
+from shface.io.read import ReadOptions, advice_on, files_read, format_of, read_scan, reading
 from shface.scan import Scan
 
 # RAP3DF's infrared images have the extension and the size of its depth files.
@@ -38,7 +38,9 @@ class FileRecord(Record):
         if self.landmarks is None:
             return scan
         with naming(self.path):
-            return Scan(scan.xyz, self.landmarks, scan.triangles, scan.units)
+            marked = Scan(scan.xyz, self.landmarks, scan.triangles, scan.units)
+        marked.lens = scan.lens
+        return marked
 
     def digest(self) -> str:
         """A hash of the content, and of all else that decides how it is read."""
@@ -72,7 +74,8 @@ def visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 def scan_files(folder: Path) -> list[Path]:
     """The scans under a folder, without the textures, infrared and unpacked copies beside them."""
-    files = [file for file in visible_files(folder) if format_of(file)]
+    everything = list(visible_files(folder))
+    files = [file for file in everything if format_of(file)]
     files = [file for file in files if not INFRARED.fullmatch(file.name)]
     names = {str(file).lower() for file in files}
     files = [file for file in files if f"{file}.gz".lower() not in names]
@@ -85,7 +88,9 @@ def scan_files(folder: Path) -> list[Path]:
         if file not in pictures or near_scans.isdisjoint(["", subfolder(folder, file)])
     ]
     if not files:
-        raise InputError(f"{folder}: no scans were found; the formats are {', '.join(FORMATS)}")
+        hints = (f"{file.name}: {advice_on(file)}" for file in everything if advice_on(file))
+        hint = next(hints, f"the formats are {', '.join(FORMATS)}")
+        raise InputError(f"{folder}: no scans were found; {hint}")
     return files
 
 
@@ -96,9 +101,9 @@ def subfolder(folder: Path, file: Path) -> str:
 
 
 def _is_picture(file: Path) -> bool:
-    if format_of(file) != "depth" or not (file.is_file() and os.access(file, os.R_OK)):
+    if format_of(file) != "image" or not (file.is_file() and os.access(file, os.R_OK)):
         return False
-    from shface.io.depth import is_picture
+    from shface.io.image import is_picture
 
     return is_picture(file)
 

@@ -1,15 +1,18 @@
 """From the name of a data set to its records."""
 
 import warnings
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from shface.datasets.dataset import Dataset
 from shface.datasets.files import FileRecord, scan_files
-from shface.datasets.folders import label
+from shface.datasets.folders import label, set_roles
+from shface.datasets.names import name_key
 from shface.datasets.rap3df_v2 import find_index, read_index
 from shface.errors import InputError
-from shface.io.read import ReadOptions, format_of, reading
+from shface.io.read import ReadOptions, advice_on, format_of, reading
+from shface.settings import Units
 
 
 def load(
@@ -17,7 +20,7 @@ def load(
     seed: int = 0,
     people: int | None = None,
     *,
-    units: str = "auto",
+    units: Units = "auto",
     intrinsics: str | None = None,
     unlabelled: bool = False,
 ) -> Dataset:
@@ -49,9 +52,24 @@ def load(
         raise InputError("the data set's name is empty; give a folder, a manifest or `simulated`")
     with reading(data):
         dataset = _from_disk(Path(data).expanduser(), ReadOptions(units, intrinsics), unlabelled)
-    if intrinsics and not any(format_of(Path(r.path)) == "depth" for r in dataset.records):
+    dataset = _spelt_one_way(dataset)
+    if intrinsics and {"image", "array"}.isdisjoint(
+        format_of(Path(r.path)) for r in dataset.records
+    ):
         warnings.warn(f"{data}: has no depth image, so `intrinsics` is not used", stacklevel=2)
     return dataset if people is None else dataset.first_people(people)
+
+
+def _spelt_one_way(dataset: Dataset) -> Dataset:
+    """Each person's name as it was first spelt."""
+    first: dict[str, str] = {}
+    names = {name: first.setdefault(name_key(name), name) for name in dataset.subjects}
+    if changed := [name for name in names if names[name] != name]:
+        warnings.warn(
+            f"{changed[0]!r} and {names[changed[0]]!r} are taken for one person", stacklevel=3
+        )
+    records = (replace(record, subject=names[record.subject]) for record in dataset.records)
+    return replace(dataset, records=tuple(records)) if changed else dataset
 
 
 def _from_disk(path: Path, options: ReadOptions, unlabelled: bool) -> Dataset:
@@ -66,6 +84,8 @@ def _from_disk(path: Path, options: ReadOptions, unlabelled: bool) -> Dataset:
         kind, labelled = label(path, files)
     elif format_of(path):
         kind, labelled, files = "folders", [], [path]
+    elif advice := advice_on(path):
+        raise InputError(advice)
     else:
         from shface.datasets.manifest import read_manifest  # one scan need not wait for Babel
 
@@ -75,4 +95,6 @@ def _from_disk(path: Path, options: ReadOptions, unlabelled: bool) -> Dataset:
             "nothing says whose scans these are; make a subfolder per person, or a manifest"
         )
     pairs = labelled or [("", file) for file in files]
-    return Dataset(kind, tuple(FileRecord(str(file), person, options) for person, file in pairs))
+    dataset = Dataset(kind, tuple(FileRecord(str(file), person, options) for person, file in pairs))
+    roles = set_roles(path, labelled) if kind == "folders" else []
+    return dataset.with_column("role", roles) if roles else dataset

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,8 @@ class Split:
 
     `gallery` and `probes` are positions in the data set. `owners` and `mates` give the position
     in `people` of the person in each gallery scan and in each probe. `strangers` are the probes
-    of people who are not enrolled, and are not among `probes`.
+    of people who are not enrolled, and are not among `probes`. `copies` maps each scan that
+    repeats another to that one.
     """
 
     people: list[str]
@@ -26,6 +27,14 @@ class Split:
     probes: NDArray
     mates: NDArray
     strangers: NDArray = field(default_factory=lambda: np.empty(0, int))
+    copies: dict[int, int] = field(default_factory=dict)
+
+    def with_copies(self, originals: Sequence[int]) -> "Split":
+        """Scans with equal `originals` are one. A gallery scan stands for it, or else the first."""
+        firsts: dict[int, int] = {}
+        scans = [*self.gallery.tolist(), *self.probes.tolist(), *self.strangers.tolist()]
+        copies = {at: firsts.setdefault(originals[at], at) for at in scans}
+        return replace(self, copies={at: first for at, first in copies.items() if at != first})
 
 
 def supported(subjects: Sequence[str]) -> list[str]:

@@ -90,12 +90,14 @@ class Trial:
 def run_trial(classifier: Any, features: NDArray, split: Split) -> Trial:
     """Fit a classifier and score the probes. `features` has a row per scan, NaN if it failed.
 
-    A failed probe is a miss, and so is every probe of a person with a failed gallery scan.
+    A failed probe is a miss. So is a copy of another scan, and every probe of a person with a
+    failed gallery scan.
     """
     failed = np.isnan(features[:, 0])
     lost, probes = failed[split.gallery], np.r_[split.probes, split.strangers]
     usable = ~failed[probes]
     usable[: len(split.mates)] &= ~np.isin(split.mates, split.owners[lost])
+    usable[: len(split.mates)] &= ~np.isin(split.probes, [*split.copies])
     scorable, enrolled = np.flatnonzero(usable), np.unique(split.owners[~lost])
     # Probabilities can differ by less than single precision tells apart.
     precision = np.float32 if isinstance(classifier, Matcher) else np.float64

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from shface.datasets.dataset import Record
 from shface.errors import InputError, naming
-from shface.experiment.cache import code_version, open_cache
+from shface.experiment.cache import Store, code_version
 from shface.experiment.workers import Parcel, connect, one_thread_each, pack, unpack
 from shface.facemodel.fitted import FittedFace, fitted
 
@@ -54,7 +54,7 @@ def run_tasks(
         raise InputError(f"`jobs` must be 1 or more, and left out with `scheduler`; got {jobs}")
     is_cached = any(task.key for task in tasks)
     with ExitStack() as stack:
-        store = stack.enter_context(open_cache()) if is_cached else {}
+        store = stack.enter_context(Store())
         bar = stack.enter_context(tqdm(total=len(records), unit="scan", disable=not progress))
         client, jobs = connect(scheduler, stack) if scheduler else (None, jobs)
         jobs = jobs or (joblib.cpu_count() if len(records) >= FEWEST_FOR_WORKERS else 1)
@@ -81,7 +81,7 @@ def run_tasks(
                         rows[i][n] = result
                         # A failure may be passing (a permission, a full disk), so it is not kept.
                         if keys[i][n] and not isinstance(result, InputError):
-                            store[keys[i][n]] = result
+                            store.put(keys[i][n], result)
                     bar.update()
             yield from rows
 

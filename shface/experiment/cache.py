@@ -1,44 +1,98 @@
-"""The owner-only, bounded store of results per scan."""
+"""The owner-only, bounded store of results per scan. It is never a reason to fail."""
 
-import os
+import pickle
 import shutil
+import warnings
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, Self
 
 import diskcache
-import platformdirs
 import xxhash
 
+from shface.runtime import cache_dir
+
 SIZE_LIMIT_BYTES = 4 * 2**30
+CHECKSUM_BYTES = 16
 # What cannot change the result for one scan; editing it keeps the cache.
 DOWNSTREAM = ("cli", "evaluation", "experiment", "gallery", "matching", "plots")
 NUMERICAL_LIBRARIES = ("ducc0", "numba", "numpy", "scipy", "trimesh")
 
 
-def cache_dir() -> Path:
-    """The user's cache folder for shface, unless SHFACE_CACHE_DIR names another."""
-    return Path(os.environ.get("SHFACE_CACHE_DIR") or platformdirs.user_cache_dir("shface"))
-
-
-def _store_dir() -> Path:
-    # A folder of our own, so that `clear` is safe wherever SHFACE_CACHE_DIR points.
+def store_dir() -> Path:
+    """A folder of our own, so that `clear` is safe wherever SHFACE_CACHE_DIR points."""
     return cache_dir() / "scan-results"
 
 
-def open_cache() -> diskcache.Cache:
-    """The store. The oldest results make room for new ones."""
-    for folder in (cache_dir(), _store_dir()):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # Results are biometric data, and are pickled: nobody else may read or write them.
-    _store_dir().chmod(0o700)
-    return diskcache.Cache(_store_dir(), size_limit=SIZE_LIMIT_BYTES)
+class Store:
+    """Results by key; the oldest make room for new ones.
+
+    A store that fails is started afresh, and if that fails too, work goes on without it.
+    """
+
+    def __enter__(self) -> Self:
+        self._disk: diskcache.Cache | None = None
+        self._failures = 0
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def get(self, key: str) -> Any:
+        """The result, or None if it is missing or damaged."""
+        kept = self._try("get", key)
+        if isinstance(kept, bytes):
+            content = memoryview(kept)[CHECKSUM_BYTES:]
+            if kept[:CHECKSUM_BYTES] == _checksum(key, content):
+                return pickle.loads(content)
+        return None
+
+    def put(self, key: str, result: Any) -> None:
+        content = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+        self._try("set", key, _checksum(key, content) + content)
+
+    def _try(self, action: str, *args: Any) -> Any:
+        while self._failures < 2:
+            try:
+                if self._disk is None:
+                    self._disk = _opened()
+                return getattr(self._disk, action)(*args)
+            except Exception as error:  # a damaged store fails in any way at all
+                self._close()
+                self._failures += 1
+                if self._failures == 1:
+                    shutil.rmtree(store_dir(), ignore_errors=True)
+                else:
+                    problem = f"the scan cache in {cache_dir()} cannot be used ({error})"
+                    warnings.warn(f"{problem}, so nothing is kept for next time", stacklevel=2)
+        return None
+
+    def _close(self) -> None:
+        disk, self._disk = self._disk, None
+        if disk is not None:
+            disk.close()
 
 
 def clear() -> None:
-    """Delete every stored result."""
-    if _store_dir().exists():
-        shutil.rmtree(_store_dir())
+    """Delete every stored result. Raises `OSError` if some must stay."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if any(store_dir().iterdir()):
+            store_dir().chmod(0o700)
+            shutil.rmtree(store_dir())
+
+
+def _opened() -> diskcache.Cache:
+    for folder in (cache_dir(), store_dir()):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Results are biometric data, and are pickled: nobody else may read or write them.
+    store_dir().chmod(0o700)
+    return diskcache.Cache(store_dir(), size_limit=SIZE_LIMIT_BYTES)
+
+
+def _checksum(key: str, content: bytes | memoryview) -> bytes:
+    return xxhash.xxh3_128_digest(content, seed=xxhash.xxh64_intdigest(ascii(key).encode()))
 
 
 @cache

@@ -87,11 +87,11 @@ class Results:
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The `path` and `reason` of each scan that some `settings` could not process."""
+        """The `path` and `reason` of each scan that some `settings` could not use."""
         rows = {
-            (self.dataset.records[at].path, reason, entry.settings): None
-            for name, entry in self.entries.items()
-            for at, reason in enumerate(self.notes[name]["failure"])
+            (self.dataset.records[at].path, reason, self.entries[name].settings): None
+            for protocol, name in self.trials
+            for at, reason in enumerate(self._reasons(protocol, name))
             if reason
         }
         return pd.DataFrame([*rows], columns=["path", "reason", "settings"])
@@ -211,9 +211,16 @@ class Results:
                 return chosen
         raise InputError(f"nothing here is named {name!r}; choose from {', '.join(self.entries)}")
 
+    def _reasons(self, protocol: str, name: str) -> list[str]:
+        """For each scan, why it could not be used, or nothing."""
+        reasons = self.notes[name]["failure"].tolist()
+        for at, first in self.trials[protocol, name].split.copies.items():
+            reasons[at] = reasons[at] or f"it is a copy of {self.dataset.records[first].path}"
+        return reasons
+
     def _probes(self, protocol: str, name: str) -> pd.DataFrame:
         trial, entry, notes = self.trials[protocol, name], self.entries[name], self.notes[name]
-        reasons = notes["failure"].tolist()
+        reasons, failed = self._reasons(protocol, name), notes["failure"].tolist()
         parts, records = trial.split, self.dataset.records
         at, mates = (
             np.r_[parts.probes, parts.strangers],
@@ -226,7 +233,7 @@ class Results:
         )
         rival, rows, known = rivals(matrix, mates), np.arange(len(at)), mates >= 0
         rival_score = np.where(rival == mates, -np.inf, matrix[rows, rival])
-        lost = dict.fromkeys((records[n].subject for n in parts.gallery if reasons[n]), LOST)
+        lost = dict.fromkeys((records[n].subject for n in parts.gallery if failed[n]), LOST)
         cells = {
             "protocol": protocol,
             "method": entry.method,

@@ -11,7 +11,8 @@ from tqdm import tqdm
 from shface.datasets.dataset import Dataset
 from shface.errors import InputError
 from shface.evaluation.trial import run_trial
-from shface.experiment.encoding import Encoded, Encoder, stacked
+from shface.experiment.copies import stacked_with_originals
+from shface.experiment.encoding import Encoded, Encoder
 from shface.experiment.plan import plan_entries, plan_splits, plan_trials
 from shface.experiment.results import Results
 from shface.tuned.observation import SEEN_CELLS, Quality
@@ -31,7 +32,7 @@ def evaluate(
     Parameters
     ----------
     dataset
-        From `load`. A scan that fails is listed, and counted as a miss.
+        From `load`. A scan that fails, or is a copy of another, is listed and counted as a miss.
     settings
         `Settings`, a function from a `Scan` to a vector, or a list or a dict of several.
     protocols
@@ -51,7 +52,9 @@ def evaluate(
     entries = {name: e for name, e in entries.items() if any((p, name) in pairs for p in splits)}
     tasks = {entry.reading: entry.task for entry in entries.values()}
     options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
-    encoded = dict(zip(tasks, stacked([*tasks.values()], dataset, **options), strict=True))
+    stacks, originals = stacked_with_originals([*tasks.values()], dataset, **options)
+    encoded = dict(zip(tasks, stacks, strict=True))
+    splits = {protocol: parts.with_copies(originals) for protocol, parts in splits.items()}
     sources, trials = [record.source for record in dataset.records], {}
     for protocol, name in tqdm(pairs, "Scoring", unit="trial", disable=not progress):
         parts, entry = splits[protocol], entries[name]

@@ -14,22 +14,19 @@ import cloudpickle
 import joblib
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from shface.errors import InputError
+from shface.runtime import one_thread
 
 SCHEDULER_TIMEOUT_S = 10
 
 
 @contextmanager
 def one_thread_each(client: Any = None) -> Iterator[None]:
-    """Send joblib's work to local processes, or to a Dask client.
-
-    Arrays here are small, so threads within a process only get in each other's way.
-    """
+    """Send joblib's work to local processes, or to a Dask client."""
     local = {"backend": "loky", "inner_max_num_threads": 1}
     config = {"backend": "dask", "client": client} if client else local
-    with joblib.parallel_config(**config), threadpool_limits(1):
+    with joblib.parallel_config(**config), one_thread():
         yield
 
 

@@ -7,10 +7,10 @@ crown. A face is a radius in each cell.
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from shface.geometry.spherical import directions, spherical
+from shface.runtime import compiled
 
 SIZE = 96
 STEP_RAD = np.pi / SIZE
@@ -22,14 +22,14 @@ CENTRE_MM = np.array([0.0, 10.0, -90.0])
 DIRECTIONS = directions(ANGLES_RAD, ANGLES_RAD)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def place(points: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Radius, row and column on the chart of points in the face's frame."""
     radius, theta, phi = spherical(points, CENTRE_MM)
     return radius, theta / STEP_RAD - 0.5, phi / STEP_RAD - 0.5
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sample(image: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     """Interpolate a chart's cells bilinearly; zero off the chart."""
     values = np.zeros(len(rows))
@@ -43,7 +43,7 @@ def sample(image: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     return values
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def splat(values: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     """Share each value among the four cells around it: the adjoint of `sample`."""
     image = np.zeros((SIZE, SIZE))
@@ -62,7 +62,7 @@ def points_mm(radius_mm: NDArray) -> NDArray:
     return CENTRE_MM + radius_mm[..., None] * DIRECTIONS
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def normals(radius_mm: NDArray) -> NDArray:
     """Outward unit normals of a chart's surface, by central differences."""
     normal = DIRECTIONS.copy()
@@ -80,7 +80,7 @@ def normals(radius_mm: NDArray) -> NDArray:
     return normal
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def nearest_cells(rows: NDArray, cols: NDArray) -> NDArray:
     """The flat index of the cell nearest to each place."""
     cells = np.empty(len(rows), np.intp)

@@ -3,7 +3,6 @@
 Heads are the round things. Each is turned to face the front, and then the template is fitted.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,22 +11,27 @@ from numpy.typing import NDArray
 
 from shface.errors import InputError
 from shface.facemodel.fit import Fit, around_face, fit_template
-from shface.facemodel.search import Head, builtin_detector, orient
+from shface.facemodel.misreading import likely_misreading
+from shface.facemodel.search import builtin_detector, find_heads, orient
 from shface.facemodel.template import Template
-from shface.geometry.cloud import NEIGHBOURS, cells, off_quadric_mm, round_spots, thin
-from shface.settings import MM_PER_UNIT, candidate_units
+from shface.geometry.cloud import NEIGHBOURS, off_quadric_mm, robust_size
+from shface.scan import Lens
+from shface.settings import Units, candidate_scales, unit_names
 
 SMALLEST_SCENE_MM = 70
-HEAD_CELL_MM, SCENE_CELL_MM, HEAD_RADIUS_MM = 7.0, 14.0, 75.0
-# Past this many cells, a scene is searched for heads on a grid twice as coarse.
-ROOM_CELLS = 50_000
-# Heads have a roundness of 8 to 25. Once one has a face, far less round things are passed over.
-MOST_HEADS, LEAST_ROUNDNESS, RIVAL_ROUNDNESS = 24, 1.0, 0.5
+# Once one head has a face, things less than this share as round are passed over.
+RIVAL_ROUNDNESS = 0.5
 # Log odds, from a detector that has learnt from far more wrong poses than right ones.
-LEAST_CERTAINTY, RIVAL_CERTAINTY = -5.0, 0.0
+LEAST_CERTAINTY, RIVAL_CERTAINTY, SUSPECT_CERTAINTY = -5.0, 0.0, 2.5
+# Between the outer eye corners, in all but the youngest.
+USUAL_EYES_MM = (75, 106)
 SAME_FACE_MM = 120
 # A ball or an egg can reach a low certainty, but no face lies this close to one.
 SMOOTHEST_FACE_MM = 1.2
+CHECK_SCALE = (
+    "face or, if the scale is arbitrary as in photogrammetry, give the mm per unit as `units`"
+)
+CHECK_CAMERA = "face, and check that the `intrinsics` and the depth step are the depth camera's"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,46 +64,43 @@ class Pose(Fit):
         return replace(self, **vars(fit_template(points * self.mm_per_unit, self, template)))
 
 
-def find_face(points: NDArray, units: str) -> Pose:
-    """The rough pose of the nearest face among `valid_points`; `InputError` if there is none."""
+def find_face(points: NDArray, units: Units, lens: Lens | None = None) -> Pose:
+    """The rough pose of the nearest face among `valid_points`; `InputError` if there is none.
+
+    `lens` is that of the depth image which the points came from.
+    """
     if not len(points):
         raise InputError("the scan is empty: it has no valid points")
-    few = np.sort(points[:: len(points) // 2000 + 1], axis=0)
-    size = np.linalg.norm(few[len(few) * 99 // 100] - few[len(few) // 100])
+    size, scales = robust_size(points), candidate_scales(units)
+    tries = (_faces(points * scale, scale) for scale in scales if size * scale > SMALLEST_SCENE_MM)
+    faces = next(filter(None, tries), [])
+    certainty = max((face.certainty for face in faces), default=LEAST_CERTAINTY)
+    # At a wrong scale, something nearly always passes for a doubtful face.
+    if not faces or (certainty < SUSPECT_CERTAINTY and (lens or units == "auto")):
+        read_as = faces[0].mm_per_unit if faces else None
+        if misreading := likely_misreading(points, scales, lens, read_as, certainty):
+            scale, cause = misreading
+            if cause:
+                raise InputError(cause)
+            faces = _faces(points * scale, scale)
+    if not faces:
+        raise InputError(
+            f"no face found in {unit_names(units)} (the scan is {size:.3g} across); scan a whole "
+            + (CHECK_CAMERA if lens else CHECK_SCALE)
+        )
+    nearest = min(faces, key=lambda face: np.linalg.norm(face.nose_mm))
+    return replace(nearest, others=len(faces) - 1)
 
-    def faces_in(unit: str) -> list[Pose]:
-        scale = MM_PER_UNIT[unit]
-        return _faces(points * scale, scale) if size * scale > SMALLEST_SCENE_MM else []
 
-    def is_sure(faces: list[Pose]) -> bool:
-        return any(face.certainty > RIVAL_CERTAINTY for face in faces)
-
-    for faces in filter(None, map(faces_in, candidate_units(units))):
-        # Inches are never guessed, but read as another unit they can pass for a doubtful face.
-        if units == "auto" and not is_sure(faces) and is_sure(faces_in("in")):
-            break
-        nearest = min(faces, key=lambda face: np.linalg.norm(face.nose_mm))
-        return replace(nearest, others=len(faces) - 1)
-    raise InputError(
-        f"no face found in {' or '.join(candidate_units(units))} (the scan is {size:.3g} across); "
-        "scan a whole face, or name its unit with `units`"
-    )
-
-
-def find_heads(points_mm: NDArray) -> Iterator[tuple[Head, float]]:
-    """Whatever might be a head, roundest first, with its roundness."""
-    cloud = thin(points_mm, HEAD_CELL_MM)
-    scene, counts = cells(cloud, SCENE_CELL_MM)
-    # Stray points, and gaps that a camera stores as huge distances, are alone in their cells.
-    scene, area = scene[counts > 1], 1
-    if len(scene) > ROOM_CELLS:
-        scene, area = thin(scene, 2 * SCENE_CELL_MM), 4
-    if len(scene) < NEIGHBOURS:
+def check_size(pose: Pose, template: Template, points: NDArray, lens: Lens | None) -> None:
+    """Refuse a face of an unusual size, if another scale or lens shows it far more clearly."""
+    left, right, *_ = template.landmarks_of(pose.weights)
+    is_usual = USUAL_EYES_MM[0] < np.linalg.norm(left - right) < USUAL_EYES_MM[1]
+    if is_usual or pose.certainty < SUSPECT_CERTAINTY:  # which `find_face` has looked into
         return
-    centres, roundness = round_spots(scene, HEAD_RADIUS_MM, MOST_HEADS)
-    for centre, each in zip(centres, area * roundness, strict=True):
-        if each > LEAST_ROUNDNESS and (head := Head.around(centre, cloud)):
-            yield head, each
+    scale = pose.mm_per_unit
+    if misreading := likely_misreading(points, [scale], lens, scale, pose.certainty):
+        raise InputError(f"{misreading[1]}. If the face really is this size, name its `units`")
 
 
 def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
@@ -108,7 +109,7 @@ def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
     for head, roundness in find_heads(points_mm):
         if roundness < least_roundness:
             break
-        motion, certainty = orient(head, builtin_detector(), persist=not faces)
+        motion, certainty = orient(head, builtin_detector(), effort=2 if faces else 3)
         rotation, sensor = motion[:, :3].copy(), head.towards_sensor()
         view = np.array([0.0, 0, 1]) if sensor is None else rotation @ sensor
         pose = Pose(rotation, motion[:, 3].copy(), np.zeros(0), mm_per_unit, view, certainty)

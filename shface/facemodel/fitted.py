@@ -6,13 +6,13 @@ from functools import cached_property
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel.find import Pose, find_face
+from shface.facemodel.find import Pose, check_size, find_face
 from shface.facemodel.template import Template, builtin_template
 from shface.facemodel.view import view_cloud, view_mesh
 from shface.geometry.cloud import valid_points
 from shface.geometry.meshes import sample_surface
 from shface.scan import Scan
-from shface.settings import check_choice
+from shface.settings import Units, check_units
 
 MESH_SAMPLES, FEWEST_POINTS = 100_000, 100
 
@@ -22,7 +22,7 @@ class FittedFace:
     """What every step shares of one scan. All of it is in the scan's own frame and unit."""
 
     scan: Scan
-    units: str
+    units: Units
     template: Template
 
     @cached_property
@@ -45,7 +45,10 @@ class FittedFace:
     @cached_property
     def pose(self) -> Pose:
         """The template's fit to the view, which leaves out a mesh's teeth and eyeballs."""
-        return self._found.fitted_to(self.points, self.template)
+        pose = self._found.fitted_to(self.points, self.template)
+        if self.units == "auto":
+            check_size(pose, self.template, self._scanned, self.scan.lens)
+        return pose
 
     @property
     def landmarks(self) -> NDArray:
@@ -63,16 +66,16 @@ class FittedFace:
 
     @cached_property
     def _found(self) -> Pose:
-        return find_face(self._scanned, self.units)
+        return find_face(self._scanned, self.units, self.scan.lens)
 
 
 def fitted(
-    scan: Scan | FittedFace, units: str = "auto", template: Template | None = None
+    scan: Scan | FittedFace, units: Units = "auto", template: Template | None = None
 ) -> FittedFace:
     """A scan's face, in the unit that the scan or the caller names. A fit in hand is kept."""
     if not isinstance(scan, Scan | FittedFace):
         raise InputError(f"expected a Scan, as `read_scan` gives; got {type(scan).__name__}")
-    if check_choice("units", units) == "auto":
+    if (units := check_units(units)) == "auto":
         units = scan.units
     if scan.units not in ("auto", units):
         raise InputError(f"the scan was read in {scan.units}, not {units}; name one unit")
@@ -83,7 +86,7 @@ def fitted(
     return FittedFace(scan.scan, units, template or scan.template)
 
 
-def find_landmarks(scan: Scan, units: str = "auto") -> NDArray:
+def find_landmarks(scan: Scan, units: Units = "auto") -> NDArray:
     """Find the left and right outer eye corners, the nose tip and the chin.
 
     Returns points of shape (4, 3) in the scan's own frame and unit. Left and right are the
@@ -92,6 +95,6 @@ def find_landmarks(scan: Scan, units: str = "auto") -> NDArray:
     return fitted(scan, units).landmarks
 
 
-def front_view(scan: Scan, units: str = "auto") -> Scan:
+def front_view(scan: Scan, units: Units = "auto") -> Scan:
     """A mesh or cloud as a range image of its face, in its own frame. A range image is kept."""
     return fitted(scan, units).view

@@ -1,5 +1,6 @@
-"""Which way a head faces: its nose is tried on every part of it, in every roll."""
+"""Where the heads are, and which way each faces: its nose is tried everywhere, in every roll."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -9,9 +10,22 @@ from numpy.typing import NDArray
 
 from shface.facemodel.settle import settle
 from shface.facemodel.template import ASSETS, Arrays
-from shface.geometry.cloud import surface_normals
+from shface.geometry.cloud import (
+    NEIGHBOURS,
+    cells,
+    on_flats,
+    round_spots,
+    surface_normals,
+    thin,
+)
 from shface.geometry.rigid import rotation_matrix
 
+HEAD_CELL_MM, SCENE_CELL_MM, HEAD_RADIUS_MM = 7.0, 14.0, 75.0
+# Past so many cells, walls are left out, and then heads are looked for on a grid twice as coarse.
+BUST_CELLS, ROOM_CELLS = 1500, 100_000
+WALL_CUBES_MM = (140, 100, 83, 70)
+# Heads have a roundness of 8 to 25.
+MOST_HEADS, LEAST_ROUNDNESS = 24, 1.0
 # From the middle of the head: what is kept, what is surely head, and where a nose may be.
 REACH_MM, HEAD_MM, NOSE_MM = 165, 135, (60, 140)
 NOSE_SPACING_MM, ROLL_STEP_DEG = 22, 36
@@ -23,7 +37,7 @@ ROUNDS = ((70, (3, 2, 1.5, 1.3), 250), (200, (1.5, 1.2, 1, 1, 1), 50), (700, (1,
 LIKELY_NOSES, CLEAR_CERTAINTY = 10, 4.0
 # While the best pose is less certain than this, the nose may lie so far behind a hand.
 DOUBTFUL_CERTAINTY, COVER_MM = 1.0, 25
-FEWEST_POINTS, NEIGHBOURS = 60, 14
+FEWEST_POINTS, NORMAL_NEIGHBOURS = 60, 14
 # All round a head, the normals cancel, and tell of no direction.
 LEAST_MEAN_NORMAL = 0.35
 
@@ -61,7 +75,7 @@ class Head(NamedTuple):
         if len(points) < FEWEST_POINTS:
             return None
         points = np.random.default_rng(0).permutation(points)
-        normals = surface_normals(points, NEIGHBOURS)
+        normals = surface_normals(points, NORMAL_NEIGHBOURS)
         return cls(points, normals * np.sign(np.vecdot(normals, points - centre))[:, None], centre)
 
     @property
@@ -74,16 +88,39 @@ class Head(NamedTuple):
         return mean / size if (size := np.linalg.norm(mean)) > LEAST_MEAN_NORMAL else None
 
 
-def orient(head: Head, detector: Detector, persist: bool) -> tuple[NDArray, float]:
-    """The best motion `[rotation | shift]` onto the average head, and its log odds."""
+def find_heads(points_mm: NDArray) -> Iterator[tuple[Head, float]]:
+    """Whatever might be a head, roundest first, with its roundness."""
+    cloud = thin(points_mm, HEAD_CELL_MM)
+    scene, counts = cells(cloud, SCENE_CELL_MM)
+    # The corners of a room are as round as a head, until their walls are taken away.
+    for cube_mm in WALL_CUBES_MM if len(scene) > BUST_CELLS else ():
+        is_kept = ~on_flats(scene, cube_mm)
+        scene, counts = scene[is_kept], counts[is_kept]
+    # Stray points, and gaps that a camera stores as huge distances, are alone in their cells.
+    scene, area = scene[counts > 1], 1
+    if len(scene) > ROOM_CELLS:
+        scene, area = thin(scene, 2 * SCENE_CELL_MM), 4
+    if len(scene) < NEIGHBOURS:
+        return
+    centres, roundness = round_spots(scene, HEAD_RADIUS_MM, MOST_HEADS)
+    for centre, each in zip(centres, area * roundness, strict=True):
+        if each > LEAST_ROUNDNESS and (head := Head.around(centre, cloud)):
+            yield head, each
+
+
+def orient(head: Head, detector: Detector, effort: int) -> tuple[NDArray, float]:
+    """The best motion `[rotation | shift]` onto the average head, and its log odds.
+
+    An `effort` of 1 tries the likely noses; 2, if need be, the others; and 3 hidden ones too.
+    """
     starts, best = starts_for(head), (np.eye(3, 4), -np.inf)
     hidden = starts.copy()
     hidden[..., 2, 3] += COVER_MM
     for some, narrowing, enough in (
         (starts[:LIKELY_NOSES], 8, np.inf),
         (starts[LIKELY_NOSES:], 1, CLEAR_CERTAINTY),
-        (hidden, 1, DOUBTFUL_CERTAINTY if persist else -np.inf),
-    ):
+        (hidden, 1, DOUBTFUL_CERTAINTY),
+    )[:effort]:
         if len(some) and best[1] < enough:
             motions, counts = refine(head, some.reshape(-1, 3, 4), detector, narrowing)
             odds = counts @ detector.weights + detector.intercept

@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from shface.runtime import compiled
+
 # The box around the head, from the nose tip, in which each cube knows its nearest bit of skin.
 LOW_MM, CUBE_MM, CUBES = np.array([-120.0, -140, -250]), 4.0, (60, 78, 76)
 # The columns of the table of skin: the plane, how far points may lie under and over it, how hard
@@ -19,7 +21,7 @@ PIVOT_MM = np.array([0.0, 10, -60])
 DAMPING = np.array([5, 5, 5, 0.002, 0.002, 0.002])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def settle(
     points: NDArray,
     normals: NDArray,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shface.gallery.samples import Scans, best_quality, faces_of
-from shface.settings import DEFAULT_FAR
+from shface.runtime import one_thread
+from shface.settings import DEFAULT_FAR, Units
 from shface.tuned.observation import SEEN_CELLS, Quality
 from shface.tuned.roster import Roster, recall, sketch, threshold
 
@@ -24,7 +25,7 @@ class Comparison:
 
 
 def compare(
-    first: Scans, second: Scans, far: float = DEFAULT_FAR, units: str = "auto"
+    first: Scans, second: Scans, far: float = DEFAULT_FAR, units: Units = "auto"
 ) -> Comparison:
     """Compare two scans, or two lists of scans that each show one person.
 
@@ -35,6 +36,7 @@ def compare(
     probe, known = sorted(
         both, key=lambda faces: sum(f.seen[:SEEN_CELLS].sum(dtype=float) for f in faces)
     )
-    roster = Roster(sketch(known[0])[None], np.zeros(1, int))
-    score = float(roster.scores(probe, recall(lambda _: known))[0])
+    with one_thread():
+        roster = Roster(np.array([sketch(face) for face in known]), np.zeros(len(known), int))
+        score = float(roster.scores(probe, recall(lambda _: known))[0])
     return Comparison(score > least, score, least, (best_quality(both[0]), best_quality(both[1])))

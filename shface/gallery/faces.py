@@ -16,9 +16,10 @@ from shface.gallery.store import DAMAGED, FORMAT_VERSION
 from shface.pipeline import COARSEST_GRID_DEGREE
 from shface.settings import Settings
 from shface.sphere.transform import analyse, grid
+from shface.tuned.calibration import observed
 from shface.tuned.mapping import map_residual
-from shface.tuned.observation import Observation, observed
-from shface.tuned.roster import sketch
+from shface.tuned.observation import Observation
+from shface.tuned.roster import SKETCH_VERSION, sketch
 
 SETTINGS = Settings.preset("tuned")
 # Windows that differ by this much move a face by under 0.1 mm.
@@ -33,7 +34,7 @@ def new_parts() -> dict[str, bytes]:
         "release": __version__.encode(),
         "settings": json.dumps(SETTINGS.to_dict()).encode(),
         "template": template,
-        "model": xxh3_128_hexdigest(template + prior).encode(),
+        "model": xxh3_128_hexdigest(template + prior, seed=SKETCH_VERSION).encode(),
     }
 
 

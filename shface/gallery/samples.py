@@ -11,7 +11,7 @@ from shface.datasets.dataset import MemoryRecord, Record
 from shface.errors import InputError, naming
 from shface.pipeline import encode
 from shface.scan import Scan
-from shface.settings import Settings
+from shface.settings import Settings, Units
 from shface.tuned.observation import Observation, Quality
 
 # One scan, or several of one person.
@@ -25,7 +25,7 @@ class Sample(NamedTuple):
     digest: str
 
 
-def sample(scan: Scan | Record, units: str) -> Sample:
+def sample(scan: Scan | Record, units: Units) -> Sample:
     """Encode a scan by the `tuned` preset."""
     if isinstance(scan, Record):
         with naming(scan.path):
@@ -36,7 +36,7 @@ def sample(scan: Scan | Record, units: str) -> Sample:
 
 
 def samples(
-    scans: Sequence[Scan | Record], units: str, jobs: int | None = None, progress: bool = False
+    scans: Sequence[Scan | Record], units: Units, jobs: int | None = None, progress: bool = False
 ) -> Iterator[Sample | InputError]:
     """Each scan's sample, or its error. None goes through the cache."""
     if len(scans) == 1:  # the usual question need not wait for joblib to load
@@ -61,7 +61,7 @@ def usable_faces(found: Iterable[Sample | InputError]) -> list[Observation]:
     raise cast(InputError, outcomes[0]) if outcomes else InputError("no scan was given; give one")
 
 
-def faces_of(scans: Scans, units: str) -> list[Observation]:
+def faces_of(scans: Scans, units: Units) -> list[Observation]:
     """The usable faces in one scan or in several."""
     return usable_faces(samples(scans if isinstance(scans, list | tuple) else [scans], units))
 

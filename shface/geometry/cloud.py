@@ -2,10 +2,13 @@
 
 import numpy as np
 import scipy  # loads spatial on first use
-from numba import njit
 from numpy.typing import NDArray
 
+from shface.runtime import compiled
+
 NEIGHBOURS = 9
+# SDs of a flat patch, through it and across it, as shares of its cube.
+FLAT_SD, WIDE_SD = 0.016, 0.15
 
 
 def valid_points(points: NDArray) -> NDArray:
@@ -15,12 +18,18 @@ def valid_points(points: NDArray) -> NDArray:
     return points.compress((size > 0) & (size < 1e9), axis=0).astype(float, copy=False)
 
 
+def robust_size(points: NDArray) -> float:
+    """The diagonal of the box around all but the outermost points."""
+    few = np.sort(points[:: len(points) // 2000 + 1], axis=0)
+    return float(np.linalg.norm(few[len(few) * 99 // 100] - few[len(few) // 100]))
+
+
 def thin(points: NDArray, cell_mm: float) -> NDArray:
     """The mean of the points in each occupied cube, so that equal areas count equally."""
     return cells(points, cell_mm)[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
     """Each occupied cube's mean row, which may have more columns than x, y, z; and its count."""
     places = {-1: 0}  # the key -1 never occurs; it gives numba the types
@@ -39,6 +48,19 @@ def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
         sums[place, -1] += 1
     sums = sums[: len(places) - 1]
     return sums[:, :-1] / sums[:, -1:], sums[:, -1].copy()
+
+
+def on_flats(points: NDArray, cube: float) -> NDArray:
+    """Whether the points in each one's cube lie on a plane, and spread well across it."""
+    corners = np.floor(points / cube)
+    keys, offsets = corners @ [1, 2**16, 2**32], points / cube - corners
+    _, owners, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    full = np.flatnonzero(counts >= NEIGHBOURS)
+    columns = [*offsets.T, *(a * b for a in offsets.T for b in offsets.T)]
+    means = np.transpose([np.bincount(owners, each)[full] / counts[full] for each in columns])
+    centres, products = means[:, :3], means[:, 3:].reshape(-1, 3, 3)
+    thickness, width, _ = np.linalg.eigvalsh(products - centres[:, :, None] * centres[:, None]).T
+    return np.isin(owners, full[(thickness < FLAT_SD**2) & (width > WIDE_SD**2)])
 
 
 def surface_normals(points: NDArray, neighbours: int) -> NDArray:

@@ -1,10 +1,10 @@
 """From triangles to points, and from points to triangles."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from shface.errors import InputError
+from shface.runtime import compiled
 
 
 def sample_surface(vertices: NDArray, triangles: NDArray, count: int) -> NDArray:
@@ -20,7 +20,7 @@ def sample_surface(vertices: NDArray, triangles: NDArray, count: int) -> NDArray
     return np.einsum("ij,ijk->ik", weights, vertices[triangles[chosen]])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _areas(vertices: NDArray, triangles: NDArray) -> NDArray:
     """Twice each triangle's area, and zero where a vertex is not a number."""
     areas = np.zeros(len(triangles))

@@ -1,14 +1,15 @@
 """The one triangle rasteriser: for the simulated scanner, for meshes and for the sphere."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from shface.runtime import compiled
 
 # Lets a pixel that lies exactly on a shared edge belong to both triangles, not to neither.
 EDGE_SLACK = 1e-9
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def rasterise(
     cols: NDArray, rows: NDArray, values: NDArray, triangles: NDArray, shape: tuple[int, int]
 ) -> NDArray:
@@ -46,7 +47,7 @@ def rasterise(
     return image
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def grid_triangles(valid: NDArray) -> NDArray:
     """A range image is already a mesh: two triangles per cell, as flat pixel indices.
 

@@ -1,8 +1,9 @@
 """Spherical coordinates. The pole is +y, and +z is at longitude 90 degrees."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from shface.runtime import compiled
 
 
 def directions(theta: NDArray, phi: NDArray) -> NDArray:
@@ -12,7 +13,7 @@ def directions(theta: NDArray, phi: NDArray) -> NDArray:
     return np.stack([-ring * np.cos(phi), np.cos(theta), ring * np.sin(phi)], axis=-1)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def spherical(points: NDArray, centre: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Radius, colatitude and longitude of points (n, 3) about a centre.
 

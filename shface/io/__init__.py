@@ -1,6 +1,6 @@
 """From a file to a scan: one reader per format."""
 
-# Each module has `read(path, options) -> Scan`, and `companion(path)` if it reads a second file.
+# Each module has `read(path, options) -> Scan`, and `companions(path)` if it reads other files.
 # They are imported on first use, because trimesh alone takes half a second.
 FORMATS = {
     ".abs": "frgc",
@@ -8,10 +8,15 @@ FORMATS = {
     ".data": "rap3df",
     ".npy": "array",
     ".bnt": "bosphorus",
-    ".png": "depth",
+    ".png": "image",
+    ".tif": "image",
+    ".tiff": "image",
     ".ply": "mesh",
     ".obj": "mesh",
     ".stl": "mesh",
-    ".glb": "mesh",
+    ".off": "mesh",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    ".pcd": "pcd",
     ".xyz": "cloud",
 }

@@ -34,13 +34,13 @@ def read(path: Path, options: ReadOptions) -> Scan:
         planes = np.fromfile(file, "<f8", 3 * rows * cols).reshape(3, rows, cols)
     xyz = np.dstack(list(planes[:, ::-1]))
     xyz[(xyz[..., 2] == z_invalid) | ~np.isfinite(xyz).all(axis=2)] = np.nan
-    landmark_file = companion(path)
-    return Scan(xyz, _read_landmarks(landmark_file) if landmark_file else None)
+    files = companions(path)
+    return Scan(xyz, _read_landmarks(files[0]) if files else None)
 
 
-def companion(path: Path) -> Path | None:
+def companions(path: Path) -> list[Path]:
     """The landmark file of a scan, if it has one."""
-    return next(filter(Path.is_file, map(path.with_suffix, (".lm3", ".LM3"))), None)
+    return [*filter(Path.is_file, map(path.with_suffix, (".lm3", ".LM3")))][:1]
 
 
 def _read_landmarks(path: Path) -> list[list[float]] | None:

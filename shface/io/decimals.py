@@ -1,11 +1,12 @@
 """Long runs of decimal numbers as text, several times as fast as NumPy reads and writes them."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy.typing import NDArray
 
 from shface.errors import InputError
 from shface.io.limits import DAMAGED
+from shface.runtime import compiled
 
 SPACE, MINUS, POINT, ZERO = b" -.0"
 # Up to here digits and powers of ten are exact in float64, so their quotient is correctly rounded.
@@ -26,7 +27,7 @@ def parse(text: bytes | memoryview) -> NDArray:
         raise InputError(f"something in the body is not a number; {DAMAGED}") from error
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _word(text: NDArray, at: int) -> np.uint64:
     """Eight bytes as one integer, which compiles to a single load."""
     word = uint64(0)
@@ -35,7 +36,7 @@ def _word(text: NDArray, at: int) -> np.uint64:
     return word
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _read_digits(text: NDArray, at: int, digits: int) -> tuple[int, int]:
     while ZERO <= text[uint64(at)] <= ZERO + 9:
         digits = 10 * digits + (text[uint64(at)] - ZERO)
@@ -43,7 +44,7 @@ def _read_digits(text: NDArray, at: int, digits: int) -> tuple[int, int]:
     return digits, at
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _parse_plain(text: NDArray, numbers: NDArray) -> int:
     """Count of numbers read, or -1 at anything but short plain decimals."""
     at, count, end = 0, 0, len(text) - len(PADDING)
@@ -77,7 +78,7 @@ def _parse_plain(text: NDArray, numbers: NDArray) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def format_fixed(values: NDArray, places: int) -> NDArray:
     """The bytes of finite numbers with so many decimal places, each followed by a space."""
     text = np.empty(len(values) * 24, np.uint8)

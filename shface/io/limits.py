@@ -1,5 +1,8 @@
 """What a file may hold. Readers check a header against these before they allocate."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from shface.errors import InputError
@@ -8,6 +11,22 @@ from shface.scan import MAX_POINTS
 MAX_FILE_BYTES = 512 * 2**20
 MAX_TEXT_BYTES = 64 * 2**20
 DAMAGED = "copy or export the file again"
+TRUNCATED = f"the file is truncated, or its header disagrees with its body; {DAMAGED}"
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Around another library's parser, which fails on a damaged file in any way at all."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, PermissionError):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())[:80]
+        raise InputError(
+            f"this is truncated, or is not a valid {kind} file ({detail}); {DAMAGED}"
+        ) from error
 
 
 def check_file(path: Path, max_bytes: int = MAX_FILE_BYTES) -> None:

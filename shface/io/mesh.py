@@ -1,45 +1,40 @@
-"""PLY, OBJ, STL and GLB, through trimesh, with the checks that it leaves out."""
+"""PLY, OBJ, STL and OFF, through trimesh, with the checks and the dialects that it leaves out."""
 
 import io
-import json
 import re
-import struct
-import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import trimesh
-from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.io.limits import DAMAGED, check_bytes, check_count
+from shface.io.limits import DAMAGED, TRUNCATED, check_count, parsing
 from shface.io.read import ReadOptions
 from shface.scan import Scan
 
-TRUNCATED = f"the file is truncated, or its header disagrees with its body; {DAMAGED}"
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+# An element of a PLY header: its count, and its lines of properties.
+ELEMENT = re.compile(rb"(?m)^element\s+\S+\s+(\d+).*\n((?:(?!element|end_header).*\n)*)")
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
     """Read every part of a mesh or cloud."""
     kind = path.name.lower().rpartition(".")[2]
     content = path.read_bytes()
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            vertices, triangles = LOADERS[kind](content)
-    except InputError:
-        raise
-    except Exception as error:  # trimesh fails on a damaged file in any way at all
-        raise InputError(
-            f"this is truncated, or is not a valid {kind.upper()} file ({str(error)[:80]}); "
-            f"{DAMAGED}"
-        ) from error
-    return Scan.from_points(vertices, triangles)
+    with parsing(kind.upper()):
+        return LOADERS[kind](content)
 
 
-def _load(content: bytes, kind: str) -> tuple[NDArray, NDArray]:
-    """Vertices and triangles. From a stream, trimesh cannot follow the file's links to others."""
+def joined_parts(content: bytes, kind: str, linked: dict[str, bytes] | None = None) -> Scan:
+    """A file's parts, each in its place. trimesh can open no other file than those `linked`."""
     scene = trimesh.load_scene(
-        io.BytesIO(content), kind, process=False, skip_materials=True, fix_texture=False
+        io.BytesIO(content),
+        kind,
+        linked,
+        process=False,
+        skip_materials=True,
+        fix_texture=False,
     )
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     parts = [(matrix, scene.geometry[name]) for matrix, name in placed]
@@ -48,26 +43,72 @@ def _load(content: bytes, kind: str) -> tuple[NDArray, NDArray]:
     vertices, triangles, start = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
     for matrix, part in parts:
         vertices.append(trimesh.transform_points(part.vertices, matrix))
-        faces = np.asarray(getattr(part, "faces", triangles[0])).reshape(-1, 3)
+        faces = np.asarray(getattr(part, "faces", triangles[0]), np.int64).reshape(-1, 3)
         if faces.size and not 0 <= faces.min() <= faces.max() < len(part.vertices):
             raise InputError(f"a triangle names a vertex that is not there; {DAMAGED}")
         triangles.append(faces + start)
         start += len(part.vertices)
     if not start:
         raise InputError(f"no points were found: this is not {kind.upper()}, or {TRUNCATED}")
-    return np.concatenate(vertices), np.concatenate(triangles)
+    return Scan.from_points(np.concatenate(vertices), np.concatenate(triangles))
 
 
-def _ply(content: bytes) -> tuple[NDArray, NDArray]:
-    header, _, body = content.partition(b"end_header")
-    counts = [int(count) for count in re.findall(rb"(?m)^element\s+\S+\s+(\d+)", header)]
-    check_count(max(counts, default=0), "elements")
-    if b"format ascii" in header and body.strip().count(b"\n") + 1 != sum(counts):
+def _ply(content: bytes) -> Scan:
+    header, end, body = content.removeprefix(BYTE_ORDER_MARK).partition(b"end_header")
+    # PCL declares faces that it does not have, and gives them no properties.
+    header = ELEMENT.sub(lambda found: found[0] if int(found[1]) else b"", header)
+    elements = [(int(count), lines) for count, lines in ELEMENT.findall(header)]
+    check_count(max((count for count, _ in elements), default=0), "elements")
+    if b"format ascii" in header:
+        if body.strip().count(b"\n") + 1 != sum(count for count, _ in elements):
+            body = b"\n".join([b"", *_an_element_to_a_line(elements, body), b""])
+        body = b"\n" + body.lstrip()
+    return joined_parts(header + end + body, "ply")
+
+
+def _an_element_to_a_line(elements: list[tuple[int, bytes]], body: bytes) -> Iterator[bytes]:
+    """RealSense gives a vertex's colour a line of its own, but trimesh reads one per element."""
+    lines = filter(None, map(bytes.split, body.splitlines()))
+
+    def next_line() -> list[bytes]:
+        if not (line := next(lines, None)):
+            raise InputError(TRUNCATED)
+        return line
+
+    for count, properties in elements:
+        are_lists = [kind == b"list" for kind in re.findall(rb"(?m)^property\s+(\w+)", properties)]
+        for _ in range(count):
+            words, wanted = next_line(), 0
+            for is_list in are_lists:
+                while is_list and len(words) <= wanted:
+                    words += next_line()
+                wanted += 1 + (int(words[wanted]) if is_list else 0)
+            while len(words) < wanted:
+                words += next_line()
+            if len(words) != wanted:
+                raise InputError(TRUNCATED)
+            yield b" ".join(words)
+    if next(lines, None):
         raise InputError(TRUNCATED)
-    return _load(content, "ply")
 
 
-def _obj(content: bytes) -> tuple[NDArray, NDArray]:
+def _off(content: bytes) -> Scan:
+    text = re.sub(r"#.*", "", content.decode("utf-8-sig", "replace").replace("\r", "\n"))
+    if not (header := re.match(r"\s*(?:[A-Z]*OFF)?\s*(\d+)\s+(\d+).*", text, re.IGNORECASE)):
+        raise ValueError("it does not start with OFF and the counts")
+    vertices, faces, body = int(header[1]), int(header[2]), text[header.end() :]
+    check_count(max(vertices, faces), "elements")
+    lines = body.replace(",", ".").splitlines()
+    lines = [line for line in lines if line.strip()]
+    last = lines[vertices + faces - 1 : vertices + faces]
+    if not last or (faces and len(last[0].split()) <= int(last[0].split()[0])):
+        raise InputError(TRUNCATED)
+    if not faces:
+        return Scan(np.loadtxt(lines[:vertices], ndmin=2)[:, :3])
+    return joined_parts("\n".join([f"OFF\n{vertices} {faces} 0", *lines]).encode(), "off")
+
+
+def _obj(content: bytes) -> Scan:
     text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
     # The format has no header, but MeshLab and others state the counts in a comment.
     stated = re.findall(r"# (vertices|faces): (\d+)", text[:1000].lower())
@@ -81,10 +122,10 @@ def _obj(content: bytes) -> tuple[NDArray, NDArray]:
         last[:1] in (["v"], ["f"]) and len(last) < 4
     ):
         raise InputError(TRUNCATED)
-    vertices, triangles = _load(_counted_from_the_start(text).encode(), "obj")
-    if last and len(vertices) < 0.9 * listed["vertices"]:  # it stops with vertices yet unused
+    scan = joined_parts(_counted_from_the_start(text).encode(), "obj")
+    if last and len(scan.xyz) < 0.9 * listed["vertices"]:  # it stops with vertices yet unused
         raise InputError(TRUNCATED)
-    return vertices, triangles
+    return scan
 
 
 def _counted_from_the_start(text: str) -> str:
@@ -100,23 +141,11 @@ def _counted_from_the_start(text: str) -> str:
     return "\n".join(lines)
 
 
-def _stl(content: bytes) -> tuple[NDArray, NDArray]:
+def _stl(content: bytes) -> Scan:
     is_binary = len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
     if not is_binary and b"endsolid" not in content[-1000:].lower():
         raise InputError(TRUNCATED)
-    return _load(content, "stl")
+    return joined_parts(content, "stl")
 
 
-def _glb(content: bytes) -> tuple[NDArray, NDArray]:
-    magic, size, json_size = struct.unpack_from("<4s4xII", content)
-    if magic != b"glTF" or size != len(content):
-        raise InputError(TRUNCATED)
-    header = json.loads(content[20 : 20 + json_size])
-    if any("compression" in name for name in header.get("extensionsRequired", [])):
-        raise InputError("the mesh is compressed (Draco or meshopt); export it uncompressed")
-    check_bytes(sum(abs(view["byteLength"]) for view in header.get("bufferViews", [])))
-    check_bytes(sum(4 * abs(accessor["count"]) for accessor in header.get("accessors", [])))
-    return _load(content, "glb")
-
-
-LOADERS = {"ply": _ply, "obj": _obj, "stl": _stl, "glb": _glb}
+LOADERS = {"ply": _ply, "obj": _obj, "stl": _stl, "off": _off}

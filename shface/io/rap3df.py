@@ -25,4 +25,4 @@ def read(path: Path, options: ReadOptions) -> Scan:
         raise InputError("this is not RAP3DF depth; give a file named *k1_box_xyz_depth.data")
     depth_mm = np.select([byte == 0, byte < 128], [np.nan, 514 + 4 * byte], 8 * byte + 4)
     scan = Scan.from_depth(depth_mm, FOCAL_PIXELS, FOCAL_PIXELS, COLS // 2, ROWS // 2)
-    return Scan(scan.xyz * [1, -1, -1])
+    return Scan(scan.xyz * [1, -1, -1], units="mm")

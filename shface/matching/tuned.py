@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from shface.matching.features import whole_degrees
 from shface.matching.matcher import Matcher
-from shface.tuned.observation import SEEN_SIZE, Observation, observed
+from shface.runtime import one_thread
+from shface.tuned.calibration import observed
+from shface.tuned.observation import SEEN_SIZE, Observation
 from shface.tuned.roster import Roster, recall, sketch
 
 
@@ -24,13 +25,13 @@ class TunedMatcher(Matcher):
         self.seen = seen
 
     def _learn(self, rows: NDArray, owners: NDArray) -> None:
-        self.faces_, self.owners_ = self._faces(rows.copy()), owners
-        with threadpool_limits(1):  # the matrices are too small to share out
+        with one_thread():
+            self.faces_, self.owners_ = self._faces(rows.copy()), owners
             self.roster_ = Roster(np.array([sketch(face) for face in self.faces_]), owners)
 
     def _compare(self, rows: NDArray) -> NDArray:
         enrolled = recall(lambda n: [self.faces_[at] for at in np.flatnonzero(self.owners_ == n)])
-        with threadpool_limits(1):
+        with one_thread():
             return np.array([self.roster_.scores([face], enrolled) for face in self._faces(rows)])
 
     def _faces(self, rows: NDArray) -> list[Observation]:

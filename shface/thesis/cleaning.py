@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from shface.runtime import compiled
 from shface.scan import Scan
 from shface.settings import Settings
 
@@ -47,7 +48,7 @@ def smooth(xyz: NDArray) -> NDArray:
     return blocks
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill_rows_then_columns(xyz: NDArray) -> None:
     rows, cols = xyz.shape[:2]
     flat = xyz.reshape(-1, 3)
@@ -66,7 +67,7 @@ def _fill_rows_then_columns(xyz: NDArray) -> None:
                 last = here
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _deviation_from_median(padded: NDArray) -> NDArray:
     rows, cols = padded.shape[0] - 2, padded.shape[1] - 2
     deviation = np.empty((rows, cols))

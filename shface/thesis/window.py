@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shface.errors import InputError
 from shface.facemodel.fitted import FittedFace, fitted
 from shface.scan import Scan
-from shface.settings import MM_PER_UNIT, Settings, candidate_units
+from shface.settings import Settings, Units, candidate_scales, unit_names
 from shface.thesis.cropping import semi_axes_px
 from shface.thesis.landmarks import face_axes, pixels_of, points_at
 
@@ -80,14 +80,14 @@ def locate(source: Scan | FittedFace, settings: Settings) -> Window:
     return Window(Scan(turned, pixels), turn)
 
 
-def _mm_per_unit(landmarks: NDArray, units: str) -> float:
+def _mm_per_unit(landmarks: NDArray, units: Units) -> float:
     distance = np.linalg.norm(landmarks[0] - landmarks[1])
-    for unit in candidate_units(units):
-        if EYE_DISTANCE_MM[0] < distance * MM_PER_UNIT[unit] < EYE_DISTANCE_MM[1]:
-            return MM_PER_UNIT[unit]
+    for scale in candidate_scales(units):
+        if EYE_DISTANCE_MM[0] < distance * scale < EYE_DISTANCE_MM[1]:
+            return scale
     raise InputError(
         f"the eye corners are {distance:.3g} apart, which fits no face in "
-        f"{' or '.join(candidate_units(units))}; correct the landmarks or set `units`"
+        f"{unit_names(units)}; correct the landmarks or set `units`"
     )
 
 

@@ -33,15 +33,18 @@ TURN, SHIFT_MM, SCALE, BLUR = 0.1, 5.0, 0.01, 0.2
 # The noise in a surface must not pass into the modes that are made from it.
 NORMALS_BLUR_CELLS = 2.5
 # A depth camera's error depends on the slope, by about this many times its noise.
-SLOPE_BIAS = 4.0
-# The weighted squared error per cell that leaves trust as it is, and how far trust may move.
-USUAL_MISFIT, TRUST_RANGE = 0.21, (0.5, 2.2)
-# How fast shallower hollows by the nose make a mask likely, in log odds; and odds too low to try.
-COVERED_GAIN, NEGLIGIBLE_ODDS = 40, -12
+SLOPE_BIAS = 12.0
+# How fast shallower hollows by the nose make a mask likely, in log odds. A hand or a grimace may
+# spoil the lower face of any scan, so the odds never fall below the second.
+COVERED_GAIN, LEAST_COVERED_ODDS = 40, -8
+# A head that is turned this far may be distorted beyond what its noise lets on.
+TURNED_DEG = 20
+# Over the nose tip, and under any spectacles.
+LOWER_FACE_MM = 12
 
 
 class Hypothesis(NamedTuple):
-    """A way to explain a scan: how expressive it is, how far it is trusted, and what is bare.
+    """A way to explain a scan: how expressive it is, how far it is trusted, which `part` counts.
 
     `stray` is movement that the modes miss, as a share of how much each cell usually moves.
     """
@@ -49,11 +52,11 @@ class Hypothesis(NamedTuple):
     expression_sd: float
     trust: float
     stray: float = 0
-    is_covered: bool = False
+    part: str = "whole"
 
 
-NEUTRAL, DISTORTED = Hypothesis(0.15, 1), Hypothesis(0.15, 0.2)
-EXPRESSIVE, COVERED = Hypothesis(1.2, 1, stray=0.7), Hypothesis(0.5, 1, is_covered=True)
+NEUTRAL, DISTORTED, WARPED = (Hypothesis(0.15, trust) for trust in (1, 0.2, 0.07))
+EXPRESSIVE, COVERED = Hypothesis(1.2, 1, stray=0.7), Hypothesis(0.5, 1, part="upper")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,7 @@ def builtin_prior() -> Prior:
     return Prior.from_bytes((ASSETS / "prior.npz").read_bytes())
 
 
+@cache
 def used_cells(template: Template) -> NDArray:
     """The flat indices of the chart's cells that are compared."""
     coarse = np.arange(chart.SIZE**2).reshape(chart.SIZE, -1)[::2, ::2].ravel()
@@ -98,15 +102,17 @@ class Evidence(NamedTuple):
 
     def log_marginal(self) -> float:
         """The log of the likelihood, averaged over all faces."""
-        lower = _cholesky(self.information + np.eye(len(self.vector)))
+        lower = cholesky(self.information, plus=1)
         whitened = lapack.dtrtrs(lower, self.vector, lower=True)[0]
         return whitened @ whitened / 2 - np.log(lower.diagonal()).sum()
 
     def most_probable(self) -> NDArray:
         """The identity weights that explain the scan best."""
-        return lapack.dpotrs(
-            _cholesky(self.information + np.eye(len(self.vector))), self.vector, lower=True
-        )[0]
+        return lapack.dpotrs(cholesky(self.information, plus=1), self.vector, lower=True)[0]
+
+    def about(self, mean: NDArray) -> "Evidence":
+        """The evidence about how far the identity weights depart from `mean`."""
+        return Evidence(self.information, self.vector - self.information @ mean)
 
     def scaled(self, sd: NDArray | float) -> "Evidence":
         """The evidence about `u`, where the identity weights are `sd * u`."""
@@ -115,7 +121,7 @@ class Evidence(NamedTuple):
     def blurred(self, sd: NDArray | float) -> "Evidence":
         """The evidence about a face from which this one departs at random, by `sd` in each mode."""
         scales = np.broadcast_to(sd, self.vector.shape)
-        root = _cholesky(self.scaled(scales).information + np.eye(len(scales)))
+        root = cholesky(self.scaled(scales).information, plus=1)
         both = np.c_[self.information, self.vector]
         lost = lapack.dtrtrs(root, scales[:, None] * both, lower=True)[0]
         left = both - lost[:, :-1].T @ lost
@@ -125,57 +131,40 @@ class Evidence(NamedTuple):
 def likely_hypotheses(quality: Quality) -> dict[Hypothesis, float]:
     """Each way in which a probe might be explained, with the log of its probability."""
     odds = dict.fromkeys([NEUTRAL, DISTORTED, EXPRESSIVE], 0.0)
-    odds[COVERED] = COVERED_GAIN * (COVERED_RELIEF - quality.relief)
+    if np.hypot(quality.yaw_deg, quality.pitch_deg) > TURNED_DEG:
+        odds[WARPED] = 0
+    odds[COVERED] = max(COVERED_GAIN * (COVERED_RELIEF - quality.relief), LEAST_COVERED_ODDS)
     total = np.logaddexp.reduce([*odds.values()])
-    return {each: odd - total for each, odd in odds.items() if odd - total > NEGLIGIBLE_ODDS}
+    return {each: odd - total for each, odd in odds.items()}
 
 
 def explain(face: Observation, hypotheses: Iterable[Hypothesis]) -> list[Evidence]:
     """A scan's evidence under each hypothesis."""
-    (system, precision), template, prior = (
-        _weighted_modes(face),
-        builtin_template(),
-        builtin_prior(),
-    )
-    bare = is_upper(template).take(used_cells(template))
+    (system, precision), prior = weighted_modes(face), builtin_prior()
     first, last = (
         system.shape[1] - 1 - modes.shape[1] for modes in (prior.columns, prior.identity)
     )
 
     @cache
-    def gram(stray: float, is_covered: bool) -> NDArray:
-        shares = (bare | (not is_covered)) / (1 + precision * stray**2 * prior.movement_mm2)
-        weighted = system * np.sqrt(shares, dtype=np.float32)[:, None]
+    def gram(stray: float, part: str) -> NDArray:
+        weighted = system if part == "whole" else system[_parts()[part]]
+        if stray:
+            shares = 1 / (1 + precision * stray**2 * prior.movement_mm2)[_parts()[part]]
+            weighted = weighted * np.sqrt(shares, dtype=np.float32)[:, None]
         return (weighted.T @ weighted).astype(float)
 
     found = []
-    for expression_sd, trust, stray, is_covered in hypotheses:
-        products, scales = trust * gram(stray, is_covered), np.ones(last)
+    for expression_sd, trust, stray, part in hypotheses:
+        products, scales = trust * gram(stray, part), np.ones(last)
         scales[first : first + prior.expression.shape[1]] = expression_sd
-        root = _cholesky(products[:last, :last] + np.diag(scales**-2))
+        root = cholesky(products[:last, :last], plus=scales**-2)
         explained = lapack.dtrtrs(root, products[:last, last:], lower=True)[0]
         left = products[last:, last:] - explained.T @ explained
         found.append(Evidence(left[:-1, :-1], left[:-1, -1]))
     return found
 
 
-def calibrated(face: Observation) -> Observation:
-    """The face, trusted more or less as the model leaves less or more of it unexplained.
-
-    Points scatter alike whether or not a sensor's errors average out, but this tells them apart.
-    """
-    system, precision = _weighted_modes(face)
-    products = (system.T @ system).astype(float)
-    weights = np.linalg.solve(products[:-1, :-1] + np.eye(len(products) - 1), products[:-1, -1])
-    left = system @ np.append(weights, -1).astype(np.float32)
-    cells = precision.sum() ** 2 / max(precision @ precision, 1e-12)
-    gain = np.clip(USUAL_MISFIT * cells / max(left @ left, 1e-12), *TRUST_RANGE)
-    return Observation(
-        face.values, np.r_[face.seen[:SEEN_CELLS] * np.float16(gain), face.seen[SEEN_CELLS:]]
-    )
-
-
-def _weighted_modes(face: Observation) -> tuple[NDArray, NDArray]:
+def weighted_modes(face: Observation) -> tuple[NDArray, NDArray]:
     """A row per cell, of every mode and last the face, weighted; and its precision."""
     template = builtin_template()
     cells = used_cells(template)
@@ -188,7 +177,23 @@ def _weighted_modes(face: Observation) -> tuple[NDArray, NDArray]:
     )
     rows, cols = np.divmod(cells, chart.SIZE)
     precision = face.seen[:SEEN_CELLS].reshape(SEEN_SHAPE)[rows // 2, cols // 2].astype(np.float32)
-    return system * np.sqrt(precision)[:, None], precision
+    system *= np.sqrt(precision)[:, None]
+    return system, precision
+
+
+@cache
+def _parts() -> dict[str, NDArray]:
+    """Which of the used cells each part of the face has."""
+    template = builtin_template()
+    x, y, _ = np.moveaxis(template.points_mm, -1, 0)
+    halves = {
+        "upper": is_upper(template),
+        "lower": y < LOWER_FACE_MM,
+        "left": x > 0,
+        "right": x < 0,
+    }
+    parts = halves | {"whole": np.isfinite(x)}
+    return {name: part.take(used_cells(template)) for name, part in parts.items()}
 
 
 def _own_modes(surface_mm: NDArray, cells: NDArray, quality: Quality) -> NDArray:
@@ -209,5 +214,8 @@ def _own_modes(surface_mm: NDArray, cells: NDArray, quality: Quality) -> NDArray
     )
 
 
-def _cholesky(matrix: NDArray) -> NDArray:
-    return lapack.dpotrf(matrix, lower=True)[0]
+def cholesky(matrix: NDArray, plus: NDArray | float) -> NDArray:
+    """The lower root of a symmetric matrix with this added to its diagonal."""
+    total = matrix.copy()
+    total.reshape(-1)[:: len(total) + 1] += plus
+    return lapack.dpotrf(total.T, lower=True, overwrite_a=True)[0]

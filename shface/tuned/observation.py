@@ -1,15 +1,13 @@
 """What the `tuned` preset makes of a scan: coefficients, and how well it saw each part."""
 
 from dataclasses import dataclass, fields
-from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from shface.errors import InputError
 from shface.facemodel import chart
-from shface.facemodel.template import Template, builtin_template
-from shface.settings import PRESETS
+from shface.facemodel.template import Template
 from shface.sphere.coefficients import Coefficients
 
 # `seen` is a precision for every other row and column of the chart, then the fields of `Quality`.
@@ -17,9 +15,6 @@ SEEN_SHAPE = (chart.SIZE // 2, chart.SIZE // 2)
 SEEN_CELLS = SEEN_SHAPE[0] * SEEN_SHAPE[1]
 # Under this relief the lower face is more likely covered than not, below this height over the nose.
 COVERED_RELIEF, COVERED_BELOW_MM = 0.42, 30
-# What is assumed of bare coefficients: a precision per cell, per mm squared, and a noise.
-# Half that of a sharp scan: at less, sharp strangers are named.
-BARE_PRECISION, BARE_NOISE_MM = 0.25, 1.0
 # What an enrolled scan must have. A profile shows about half of the face.
 LEAST_CERTAINTY, LEAST_SHARE, MOST_NOISE_MM = 0.0, 0.35, 3.0
 
@@ -64,6 +59,7 @@ class Quality:
             f"yaw {self.yaw_deg:+z.0f}°, pitch {self.pitch_deg:+z.0f}°, "
             f"{self.share_seen:.0%} seen, noise {self.noise_mm:.1f} mm"
         )
+        text += ", doubtful fit" * (self.certainty < LEAST_CERTAINTY)
         return text + f", nearest of {self.other_faces + 1} faces" * bool(self.other_faces)
 
     @property
@@ -111,27 +107,6 @@ def is_upper(template: Template) -> NDArray:
     """The cells of the chart that a mask leaves bare."""
     x, y, _ = np.moveaxis(template.points_mm, -1, 0)
     return y > COVERED_BELOW_MM - 0.1 * abs(x)
-
-
-@cache
-def _complete() -> NDArray:
-    return packed(
-        BARE_PRECISION * builtin_template().below_hair, Quality(0, 0, 1, BARE_NOISE_MM, 1, 0, 0)
-    )
-
-
-def observed(coefficients: Coefficients | ArrayLike) -> Observation:
-    """An observation as it is, and bare coefficients as those of a complete, frontal scan."""
-    if not isinstance(coefficients, Observation):
-        coefficients = Observation(np.asarray(coefficients), _complete())
-    if coefficients.lmax > (highest := PRESETS["tuned"]["lmax"]):
-        raise InputError(
-            f"the tuned method reads degrees up to {highest}, and would ignore the rest of these "
-            f"{coefficients.lmax}; encode with the tuned preset's own lmax"
-        )
-    if not np.isfinite(coefficients.values).all():
-        raise InputError("the coefficients are not finite; leave out the scans that failed")
-    return coefficients
 
 
 def packed(precision: NDArray, quality: Quality) -> NDArray:

@@ -5,30 +5,49 @@ from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import blas
 
 from shface.errors import InputError
-from shface.tuned.evidence import COVERED, NEUTRAL, Evidence, explain, likely_hypotheses
+from shface.tuned.evidence import (
+    COVERED,
+    DISTORTED,
+    EXPRESSIVE,
+    NEUTRAL,
+    Evidence,
+    Hypothesis,
+    cholesky,
+    explain,
+    likely_hypotheses,
+)
 from shface.tuned.observation import COVERED_RELIEF, Observation
 
-# A person's evidence, and its log marginal.
-Enrolled = tuple[Evidence, float]
-
-# So many people are compared exactly. They are picked by a matrix product over the first modes,
-# in which an enrolled face is taken to be known to within this SD.
+# Up to so many people are compared exactly. They are picked by a matrix product over the first
+# modes, in which an enrolled face is taken to be known to within this SD.
 SHORTLIST, SKETCH_MODES, SKETCH_SD = 6, 80, 0.4
+# The quick score is not out by this much.
+HOPELESS_NATS = 20
+SHORTLISTING = (DISTORTED, EXPRESSIVE, COVERED)
+# Raised with any change to the code that moves a sketch, so that galleries make theirs again.
+SKETCH_VERSION = 2
 REMEMBERED_PEOPLE = 512
 # One sensor repeats its errors, so any number of scans counts for no more than this many.
 INDEPENDENT_SCANS = 3
 # Two people may share an oddity, such as spectacles or a wrong scale, of this SD in every mode.
 ODDITY_SD = 1.7
+# A score loses this share of what such an oddity would explain, and all of it beyond so much.
+ODD_SHARE, USUAL_ODDITY_NATS = 0.25, 10
+# Faces vary about the gallery's own mean, towards which the average face counts as so many people.
+PRIOR_PEOPLE = 4
 # The prior is only roughly that of real faces, and its errors add up over all that two scans
 # measure. So a score loses this share of their shared information beyond so much.
-DOUBT, TRUSTED_NATS = 0.62, 31
+DOUBT, TRUSTED_NATS = 0.3, 10
 # Against one person, a stranger scores over `STRANGER_SCORE + TAIL * t` with probability exp(-t).
-STRANGER_SCORE, TAIL = -8.9, 2.6
+STRANGER_SCORE, TAIL = -9.1, 2.6
 # The rival in each score takes up part of a gallery's growth. Past the size at which that was
 # measured on real people, it is not relied on.
-GROWTH, MEASURED_PEOPLE = 1.4, 31
+GROWTH, MEASURED_PEOPLE = 1.0, 31
+# In development, no two scans of one person scored under this on every half of the face.
+UNLIKE_SCORE = -6
 
 
 def sketch(face: Observation) -> NDArray:
@@ -46,8 +65,15 @@ def threshold(far: float, people: int) -> float:
     )
 
 
+def differ_everywhere(first: Observation, second: Observation) -> bool:
+    """Whether two scans are surely of two people. A hand or a grimace leaves some half alike."""
+    halves = [DISTORTED._replace(part=part) for part in ("upper", "lower", "left", "right")]
+    pairs = zip(explain(first, halves), explain(second, halves), strict=True)
+    return all(_ratios([a], [b]).item() < UNLIKE_SCORE for a, b in pairs)
+
+
 class Roster:
-    """Enrolled people, ready to be compared with probes. It learns nothing from either.
+    """Enrolled people, ready to be compared with probes. It learns nothing from the probes.
 
     Parameters
     ----------
@@ -61,58 +87,59 @@ class Roster:
         sums = np.zeros((people.max() + 1, SKETCH_MODES), np.float32)
         np.add.at(sums, people, sketches)
         self._sketches = sums / np.bincount(people).astype(np.float32)[:, None]
+        self._mean = self._sketches.sum(axis=0, dtype=float) / (len(sums) + PRIOR_PEOPLE)
 
-    def scores(self, probe: Sequence[Observation], enrolled: Callable[[int], Enrolled]) -> NDArray:
+    def scores(self, probe: Sequence[Observation], enrolled: Callable[[int], Evidence]) -> NDArray:
         """Each person's score for one or more scans of one face. `enrolled` is from `recall`."""
-        explained, logs = _as_probe(probe)
+        ways = _as_probe(probe)
         rough = np.logaddexp.reduce(
-            [self._rough(e) + log for e, log in zip(explained, logs, strict=True)]
+            [self._rough(way) + log for each, (way, log) in ways.items() if each in SHORTLISTING]
         )
-        listed = np.argsort(-rough, kind="stable")[:SHORTLIST].tolist()
-        people, alone = [enrolled(n) for n in listed], [each.log_marginal() for each in explained]
-        ratios = (
-            np.array(
-                [
-                    [each.plus(known).log_marginal() - own for known, own in people]
-                    for each in explained
-                ]
-            )
-            - np.c_[alone]
-        )
-        exact = np.logaddexp.reduce(ratios + np.c_[logs])
+        listed = _shortlist(rough)
+        people, (explained, logs) = [enrolled(n) for n in listed], zip(*ways.values(), strict=True)
+        ratios = _ratios(explained, people)
+        exact = np.logaddexp.reduce(weighted := ratios + np.c_[list(logs)])
         # The rest keep their rough order, on the shortlist's scale and behind it.
         scores = rough + min(np.median(exact - rough[listed]), exact.min() - rough[listed[-1]])
         scores[listed] = exact
-        way, best = np.unravel_index((ratios + np.c_[logs]).argmax(), ratios.shape)
-        with_oddity = (
-            _ratio_with_oddity(explained[way], people[best][0]) - alone[way] - people[best][1]
-        )
-        scores -= max(ratios[way, best] - with_oddity, 0)
+        way, best = at = np.unravel_index(weighted.argmax(), weighted.shape)
+        scores += self._sober_ratio(explained[way], people[best]) - ratios[at]
         # The alternative to a person is a stranger, or else their best rival.
         second, first = np.sort(np.r_[-np.inf, scores[listed]])[-2:]
         scores -= np.logaddexp(0, np.where(scores == first, second, first))
-        return scores - DOUBT * max(_shared_nats(explained[way], people[best][0]) - TRUSTED_NATS, 0)
+        return scores - DOUBT * max(_shared_nats(explained[way], people[best]) - TRUSTED_NATS, 0)
+
+    def _sober_ratio(self, first: Evidence, second: Evidence) -> float:
+        """The ratio, without what both faces share with the whole gallery, or by an oddity."""
+        mean = np.pad(self._mean, (0, len(first.vector) - SKETCH_MODES))
+        first, second = first.about(mean), second.about(mean)
+        together = first.plus(second).log_marginal()
+        odd = max(together - _with_oddity(first, second), 0)
+        ratio = together - first.log_marginal() - second.log_marginal()
+        return ratio - max(ODD_SHARE * odd, odd - USUAL_ODDITY_NATS)
 
     def _rough(self, probe: Evidence) -> NDArray:
         """The log ratio, if each person's face were their sketch, give or take a fixed doubt."""
         doubt = np.where(np.arange(len(probe.vector)) < SKETCH_MODES, SKETCH_SD, 1)
         information, vector = probe.blurred(doubt)
-        curvature = information[:SKETCH_MODES, :SKETCH_MODES].astype(np.float32)
-        slopes = vector[:SKETCH_MODES].astype(np.float32) - self._sketches @ curvature / 2
-        return np.vecdot(self._sketches, slopes) + (
-            probe.scaled(doubt).log_marginal() - probe.log_marginal()
-        )
+        # Through a triangular root, the product costs half as much.
+        root = cholesky(information[:SKETCH_MODES, :SKETCH_MODES], plus=1e-6)
+        whitened = blas.strmm(1, root, self._sketches.T, lower=True, trans_a=True)
+        linear = self._sketches @ vector[:SKETCH_MODES].astype(np.float32)
+        quadratic = np.einsum("ij,ij->j", whitened, whitened)
+        return linear - quadratic / 2 + (probe.scaled(doubt).log_marginal() - probe.log_marginal())
 
 
-def recall(scans_of: Callable[[int], Sequence[Observation]]) -> Callable[[int], Enrolled]:
+def recall(scans_of: Callable[[int], Sequence[Observation]]) -> Callable[[int], Evidence]:
     """Works out a person's evidence when they are first shortlisted, and remembers it."""
+    return lru_cache(REMEMBERED_PEOPLE)(lambda person: _as_enrolled(scans_of(person)))
 
-    @lru_cache(REMEMBERED_PEOPLE)
-    def enrolled(person: int) -> Enrolled:
-        evidence = _as_enrolled(scans_of(person))
-        return evidence, evidence.log_marginal()
 
-    return enrolled
+def _shortlist(rough: NDArray) -> list[int]:
+    """The likeliest people, best first: two, and more as long as they are in the running."""
+    least = np.partition(rough, -(count := min(SHORTLIST, len(rough))))[-count]
+    best = sorted(np.flatnonzero(rough >= least).tolist(), key=lambda n: -rough[n])[:count]
+    return best[:2] + [n for n in best[2:] if rough[n] > rough[best[0]] - HOPELESS_NATS]
 
 
 def _as_enrolled(faces: Sequence[Observation]) -> Evidence:
@@ -120,12 +147,18 @@ def _as_enrolled(faces: Sequence[Observation]) -> Evidence:
     return _together([explain(face, [way])[0] for face, way in zip(faces, ways, strict=True)])
 
 
-def _as_probe(faces: Sequence[Observation]) -> tuple[list[Evidence], list[float]]:
+def _as_probe(faces: Sequence[Observation]) -> dict[Hypothesis, tuple[Evidence, float]]:
     """The evidence under each hypothesis that suits the scans' median relief, and its log odds."""
     typical = sorted(faces, key=lambda face: face.quality.relief)[len(faces) // 2]
     ways = likely_hypotheses(typical.quality)
     explained = zip(*(explain(face, ways) for face in faces), strict=True)
-    return [_together(each) for each in explained], list(ways.values())
+    return {way: (_together(each), ways[way]) for way, each in zip(ways, explained, strict=True)}
+
+
+def _ratios(first: Sequence[Evidence], second: Sequence[Evidence]) -> NDArray:
+    """The log likelihood ratio of one person against two, for each of the first with each other."""
+    alone = np.add.outer(*([each.log_marginal() for each in side] for side in (first, second)))
+    return np.array([[a.plus(b).log_marginal() for b in second] for a in first]) - alone
 
 
 def _together(scans: Sequence[Evidence]) -> Evidence:
@@ -136,11 +169,10 @@ def _together(scans: Sequence[Evidence]) -> Evidence:
 
 def _shared_nats(first: Evidence, second: Evidence) -> float:
     """How much two scans could tell about each other: the ratio if both were the average face."""
-    a, b = (each._replace(vector=0 * each.vector) for each in (first, second))
-    return a.plus(b).log_marginal() - a.log_marginal() - b.log_marginal()
+    return _ratios(*([each._replace(vector=0 * each.vector)] for each in (first, second))).item()
 
 
-def _ratio_with_oddity(first: Evidence, second: Evidence) -> float:
+def _with_oddity(first: Evidence, second: Evidence) -> float:
     """The ratio, short of each scan's own marginal, if both faces may be odd in the same way.
 
     Then it is no sign of one person that both are far from the average: only their likeness is.

@@ -1,0 +1,61 @@
+"""How numerical code runs: compiled once and kept where that is possible, and on one thread."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from numba import config, njit
+from numba.core.caching import FunctionCache
+from threadpoolctl import ThreadpoolController
+
+
+def cache_dir() -> Path:
+    """The user's cache folder for shface, unless SHFACE_CACHE_DIR names another."""
+    return Path(os.environ.get("SHFACE_CACHE_DIR") or platformdirs.user_cache_dir("shface"))
+
+
+def compiled(**options: Any) -> Callable[[Callable], Callable]:
+    """`numba.njit` with a cache. numba's own `cache=True` fails if that is damaged or read-only."""
+
+    def compile_on_first_call(function: Callable) -> Callable:
+        dispatcher, usual = njit(nogil=True, **options)(function), config.CACHE_DIR  # type: ignore[attr-defined]
+        # numba tries the installation and then the home folder, or first a folder that is named.
+        for folder in (usual, str(cache_dir() / "compiled")):
+            config.CACHE_DIR = folder  # type: ignore[attr-defined]
+            with suppress(RuntimeError):
+                dispatcher._cache = _ForgivingCache(function)
+                break
+        config.CACHE_DIR = usual  # type: ignore[attr-defined]
+        return dispatcher
+
+    return compile_on_first_call
+
+
+class _ForgivingCache(FunctionCache):
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return super().load_overload(*args)
+        except Exception:  # a damaged file fails in any way at all
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*args)
+
+
+def one_thread() -> AbstractContextManager:
+    """Our matrices are too small to share out, and threads would sum them in another order."""
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (only libraries that are loaded can be found)
+
+    return ThreadpoolController()
