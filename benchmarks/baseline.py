@@ -43,7 +43,7 @@ def clean(xyz: NDArray) -> NDArray:
 
 
 def register(xyz: NDArray, marks: NDArray, width: float = 0.65) -> tuple[NDArray, NDArray]:
-    """Cropped points in the nose frame (mm), and the eye-nose centroid."""
+    """Cropped points in the nose frame (mm), and the midpoint of the eye corners."""
     rows, cols = np.nonzero(np.isfinite(xyz[..., 2]))
     left, right, nose = (
         xyz[rows[i], cols[i]]
@@ -63,7 +63,7 @@ def register(xyz: NDArray, marks: NDArray, width: float = 0.65) -> tuple[NDArray
     )
     y, z = np.linalg.eigh(np.cov(turn.apply(points)[:, 1:].T))[1][:, -1]
     turn = Rotation.from_euler("x", -np.arctan(z / y)) * turn
-    return turn.apply(points), turn.apply(eyes).sum(0) / 3
+    return turn.apply(points), turn.apply(eyes).mean(0)
 
 
 def base_radius(theta: NDArray) -> NDArray:

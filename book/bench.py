@@ -153,13 +153,6 @@ class Bench:
         if cause and verdict.passed is False:
             self.chapter.say(cause)
 
-    def frgc_claim(self, id: str, verdict: Verdict) -> None:
-        """Record a comparison with published scores, which means nothing on other faces."""
-        if self.chapter.dataset.kind == "frgc":
-            self.claim(id, verdict, ["T4"])
-        else:
-            self.chapter.claim(id, None, "nothing, as these scans are not FRGC v1")
-
 
 def subset(dataset: Dataset, people: int, scans: int) -> Dataset:
     """The first `scans` scans of the first `people` people to have that many, or nearest to it."""

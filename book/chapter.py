@@ -6,7 +6,9 @@ the media type `RECORD`, so a chapter runs the same way by itself in Jupyter.
 
 import json
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
 from importlib.metadata import version
 from inspect import cleandoc
@@ -31,6 +33,8 @@ from shface.settings import Settings
 THESIS = Path(__file__).parents[1] / "data" / "thesis"
 # A claim about single scans is judged on the median over at least this many people.
 ENOUGH_PEOPLE = 30
+# §5.1: the size of FRGC v1, and how many of its scans the thesis left out.
+FRGC_SCANS, FRGC_PEOPLE, FRGC_REMOVED = 943, 275, 36
 LIBRARIES = ("shface", "numpy", "scipy", "scikit-learn", "numba", "ducc0", "pyshtools", "plotly")
 
 
@@ -74,6 +78,17 @@ class Chapter:
     def label(self) -> str:
         """The kind of data in a few words, without its path."""
         return DATA_NAMES[self.dataset.kind] if self._data else "formulas alone"
+
+    @cached_property
+    def is_frgc_v1(self) -> bool:
+        """Whether the scans have FRGC's names and v1's counts, less any that the thesis removed."""
+        counts = Counter(self.dataset.subjects)
+        missing = FRGC_SCANS - len(self.dataset)
+        return (
+            self.dataset.kind == "frgc"
+            and 0 <= missing <= FRGC_REMOVED
+            and FRGC_PEOPLE - missing <= len(counts) <= FRGC_PEOPLE
+        )
 
     @property
     def may_show_faces(self) -> bool:
@@ -156,7 +171,12 @@ class Chapter:
     def claim(self, id: str, passed: bool | None, measured: str, data: str | None = None) -> None:
         """Judge a claim. `passed` is None if the data is too small; `measured` is plain text."""
         claim = CLAIMS[id]
-        verdict = claim.verdict(passed, claim.kind == "frgc" and self.dataset.kind == "frgc")
+        verdict = claim.verdict(passed, claim.kind == "frgc" and self.is_frgc_v1)
+        if verdict == "needs-frgc":
+            measured = (
+                f"nothing, as these {len(self.dataset)} scans of {len(set(self.dataset.subjects))} "
+                f"people are not FRGC v1, which has {FRGC_SCANS} of {FRGC_PEOPLE} in its own layout"
+            )
         source = self.label if data is None else data
         text = (
             f"{badge(verdict)} **{id}. {claim.claim}** ({claim.where})\n\n"
@@ -176,19 +196,19 @@ class Chapter:
         seconds = time.monotonic() - self._started
         versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
         settings = ", ".join(f"{name}={value}" for name, value in self.settings.to_dict().items())
-        data_kind = self.dataset.kind if self._data else None
-        private = self._show_faces and data_kind not in (None, "simulated")
+        on_frgc = bool(self._data) and self.is_frgc_v1
+        private = self._show_faces and bool(self._data) and self.dataset.kind != "simulated"
         text = (
-            f"**Made from** {run}, in {seconds:.0f} s.\\\n"
+            f"**Made from** {run}, in {seconds:.0f} s. Any timings are of {date.today()}.\\\n"
             f"**Settings**, unless the text says otherwise: {settings}.\\\n"
             f"**Versions:** {versions}."
         )
-        record = {"run": run, "data_kind": data_kind, "seconds": seconds, "private": private}
+        record = {"run": run, "on_frgc": on_frgc, "seconds": seconds, "private": private}
         _show(box("provenance", text), kind="provenance", text=text, **record)
 
     def _caption(self, kind: str, caption: str, thesis: str, data: str | None) -> str:
         source = self.label if data is None else data
-        start = f"**Thesis {thesis}.** " if thesis else ""
+        start = f"**Compare thesis {thesis}.** " if thesis else ""
         return box(kind, start + cleandoc(caption) + (f" *Data: {source}.*" if source else ""))
 
 

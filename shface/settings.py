@@ -25,6 +25,7 @@ CHOICES = {
     "mapping": ("partial", "hemisphere", "full", "symmetric", "residual"),
     "base": ("thesis", "ellipsoid"),
     "stitch": ("linear", "cubic"),
+    "anchor": ("eyes", "centroid"),
 }
 
 RANGES = {
@@ -90,6 +91,9 @@ class Settings:
         Width of the stitching band.
     stitch
         `linear` or `cubic` blending across that band.
+    anchor
+        What is set on the base surface: the point midway between the `eyes`' outer corners, or
+        the `centroid` of those and the nose tip, as in release 0.1.0.
     """
 
     lmax: int = 200
@@ -106,6 +110,7 @@ class Settings:
     base: str = "thesis"
     band_deg: float = 5.0
     stitch: str = "linear"
+    anchor: str = "eyes"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", check_units(self.units))
@@ -132,7 +137,9 @@ class Settings:
     def without_effect(self) -> dict[str, str]:
         """The settings that no step reads, each with the choice that makes it so."""
         if self.is_tuned:
-            return dict.fromkeys([*CUTTING, *STITCHING, "pitch", "base"], "the tuned preset")
+            return dict.fromkeys(
+                [*CUTTING, *STITCHING, "pitch", "base", "anchor"], "the tuned preset"
+            )
         idle = {}
         if self.registration != "geometric":
             idle["pitch"] = f"registration {self.registration!r}"

@@ -22,7 +22,8 @@ from book.builder.site import ELSEWHERE
 from book.chapter import Chapter
 from book.claims import CLAIMS
 from book.markup import plain
-from shface import InputError
+from shface import Dataset, InputError
+from shface.datasets.files import FileRecord
 from shface.matching.methods import METHODS
 from shface.plots import style
 from shface.plots.tables import to_html
@@ -113,6 +114,24 @@ def test_the_registry_has_40_claims_of_three_kinds():
 )
 def test_verdicts(id, passed, on_frgc, verdict):
     assert CLAIMS[id].verdict(passed, on_frgc) == verdict
+
+
+@pytest.mark.parametrize(
+    ("kind", "people", "scans", "expected"),
+    [
+        ("frgc", 275, 943, True),
+        ("frgc", 270, 907, True),
+        ("frgc", 275, 906, False),
+        ("frgc", 200, 943, False),
+        ("frgc", 466, 4007, False),
+        ("manifest", 275, 943, False),
+    ],
+)
+def test_only_the_counts_of_frgc_v1_are_judged_as_it(kind, people, scans, expected):
+    chapter = Chapter(data="scans")
+    records = (FileRecord(f"{n}.abs", str(n % people)) for n in range(scans))
+    chapter.dataset = Dataset(kind, tuple(records))
+    assert chapter.is_frgc_v1 == expected
 
 
 def test_a_claim_or_table_used_twice_is_reported(run_of):

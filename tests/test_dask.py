@@ -109,7 +109,10 @@ def test_make_builds_the_book_from_an_frgc_layout_on_the_cluster(cluster, faces,
     assert made.returncode == 0, made.stderr
     assert sum(tasks_done(client).values()) > before
     assert "scans in the FRGC layout" in (out / "html" / "index.html").read_text("utf-8")
-    assert pd.read_csv(out / "results" / "claims.csv")["id"].tolist() == list(CLAIMS)
+    claims = pd.read_csv(out / "results" / "claims.csv").set_index("id")
+    assert claims.index.tolist() == list(CLAIMS)
+    assert set(claims.loc["C37":, "verdict"]) == {"needs-frgc"}
+    assert "of 4 people are not FRGC v1" in claims.loc["C38", "measured"]
 
 
 def test_encode_survives_a_worker_killed_midway(cluster, faces, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import eval_legendre
 
 from book.chapter import published
+from book.definitions import definitions
 from shface.sphere.transform import analyse, grid
 from shface.thesis.mappings import base_radius_cm
 
@@ -54,3 +55,12 @@ def test_e12_the_scores_fit_other_numbers_of_probes(rows, rule, fitting, stated)
     assert printed <= set(rule(1000 * np.arange(fitting + 1) / fitting))
     for either in (np.floor, np.round):
         assert not printed <= set(either(1000 * np.arange(stated + 1) / stated))
+
+
+def test_e17_one_number_names_few_people():
+    rank1 = definitions("sensitivity").rank1_by_one_number
+    assert rank1(50, 1.0, 0.0) == 1
+    assert rank1(50, 1.0, np.sqrt(2) - 1e-9) == pytest.approx(1 / 50, rel=0.2)
+    spreads = published("table_4_4_psd")["variance_printed"]
+    assert np.round([spreads[0], spreads[1:].sum()], 3).tolist() == [0.718, 0.023]
+    assert 0.01 < rank1(197, spreads[0], table(4.5)[0, 1]) < 0.05

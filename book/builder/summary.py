@@ -86,7 +86,7 @@ def _data(runs: list[Run]) -> str:
     fullest = [run for run in used if "lmax" in run.stamp] or used
     sources = dict.fromkeys(run.provenance["run"] for run in fullest)
     text = f"This copy was made from **{'; and from '.join(sources)}**."
-    if any(run.provenance["data_kind"] != "frgc" for run in used):
+    if any(not run.provenance["on_frgc"] for run in used):
         text += (
             " The thesis's own data, FRGC v1, is licensed to institutions only, so this tests its"
             " method and does not replicate its scores."

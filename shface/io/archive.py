@@ -18,7 +18,7 @@ Row = Mapping[str, NDArray | str]
 
 MARK = b"shface coefficients"
 # Rows are comparable only within one encoding. An archive that names none has the first of each.
-ENCODINGS = {False: "thesis-1", True: "tuned-2"}
+ENCODINGS = {"centroid": "thesis-1", "eyes": "thesis-2", "tuned": "tuned-2"}
 
 
 def save_coefficients(path: Path, settings: Settings, blank: Row, rows: Iterable[Row]) -> None:
@@ -44,7 +44,7 @@ def save_coefficients(path: Path, settings: Settings, blank: Row, rows: Iterable
                 shutil.copyfileobj(spools[name], member)
         about = {
             "settings": json.dumps(settings.to_dict()),
-            "encoding": ENCODINGS[settings.is_tuned],
+            "encoding": ENCODINGS["tuned" if settings.is_tuned else settings.anchor],
         }
         for name, content in {**labels, **about}.items():
             with archive.open(f"{name}.npy", "w") as member:

@@ -55,8 +55,8 @@ def base_radius_cm(theta: NDArray, base: str = "thesis") -> NDArray:
 
 
 def centre_mm(landmarks: NDArray, settings: Settings) -> NDArray:
-    """The sphere's centre, such that the centroid of the eyes and nose lies on the base."""
-    x, y, z = landmarks[:3].mean(axis=0) / MM_PER_CM
+    """The sphere's centre, such that the settings' `anchor` lies on the base."""
+    x, y, z = landmarks[: 3 if settings.anchor == "centroid" else 2].mean(axis=0) / MM_PER_CM
     depth = BASE_WIDTH_CM
     for _ in range(4):
         radius = base_radius_cm(np.arctan2(np.hypot(x, depth), y), settings.base)
