@@ -43,6 +43,7 @@ OFF = f"OFF\n{len(POINTS)} {len(CORNERS)} 0\n{lines(POINTS)}{lines(CORNERS, '3 '
 MESHES = {
     "realsense.ply": REALSENSE,
     "windows.ply": b"\xef\xbb\xbf" + REALSENSE.replace(b"\n", b"\r\n"),
+    "old mac.ply": REALSENSE.replace(b"\n", b"\r"),
     "blank lines.ply": ply("ascii", FACES, f"\n{lines(POINTS)}\n{lines(CORNERS, '3 ')}".encode()),
     "a.off": OFF.encode(),
     "modelnet.OFF": OFF.replace("OFF\n", "OFF").encode(),
@@ -72,6 +73,7 @@ def pcd(points, form, height=1):
 CLOUDS = {
     "pcl.ply": ply("binary_little_endian", FROM_PCL, POINTS.astype("<f4").tobytes() + bytes(8)),
     "pcl text.ply": ply("ascii", FROM_PCL, (lines(POINTS) + "0 640\n").encode()),
+    "old mac.pcd": pcd(POINTS, "ascii").replace(b"\n", b"\r"),
     "points.off": f"OFF\n{len(POINTS)} 0 0\n{lines(POINTS)}".encode(),
     **{f"{form}.pcd": pcd(POINTS, form) for form in ("ascii", "binary", "binary_compressed")},
 }

@@ -113,7 +113,10 @@ FORMS = {
     "metres.off": (Y_DOWN / 1000, lambda mesh: mesh.export(file_type="off").encode()),
     "metres, z up.GLB": (Z_UP / 1000, glb_in_parts),
     "cm, facing away.stl": (FACING_AWAY / 10, lambda mesh: mesh.export(file_type="stl")),
-    "text.stl": (Z_UP, lambda mesh: mesh.export(file_type="stl_ascii").encode()),
+    "text.stl": (
+        Z_UP,
+        lambda mesh: mesh.export(file_type="stl_ascii").replace("\n", "\r").encode(),
+    ),
     "y down.ply": (Y_DOWN, lambda mesh: mesh.export(file_type="ply", encoding="ascii")),
     "on a floor.ply": (np.eye(3), with_a_floor_and_a_spike),
     "séance 1.OBJ": (ASKEW, obj_with_materials),

@@ -8,5 +8,9 @@ from functools import lru_cache
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing, invisible marks or a letter's form."""
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-    visible = "".join(letter for letter in folded if unicodedata.category(letter) != "Cf")
+    visible = "".join(
+        letter
+        for letter in folded
+        if letter.isspace() or unicodedata.category(letter) not in ("Cc", "Cf")
+    )
     return " ".join(visible.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())

@@ -9,6 +9,7 @@ import numpy as np
 from shface.errors import InputError
 from shface.io.limits import DAMAGED, check_count
 from shface.io.read import ReadOptions
+from shface.io.text import plain_lines
 from shface.scan import Scan
 
 NUMBER = rb"[-+]?(?:[\d.][\d.e+-]*+|nan)"
@@ -18,12 +19,7 @@ HEADER_BYTES = 2**16
 
 def read(path: Path, options: ReadOptions) -> Scan:
     """Read the points that follow any heading."""
-    text = (
-        path.read_bytes()
-        .removeprefix(b"\xef\xbb\xbf")
-        .replace(b"\r\n", b"\n")
-        .replace(b"\r", b"\n")
-    )
+    text = plain_lines(path.read_bytes())
     if not (first := POINT.search(text, endpos=HEADER_BYTES)):
         raise InputError("no line holds x, y and z; save one point to a line, as plain text")
     check_count(text.count(b"\n"))

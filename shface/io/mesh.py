@@ -11,9 +11,9 @@ import trimesh
 from shface.errors import InputError
 from shface.io.limits import DAMAGED, TRUNCATED, check_count, parsing
 from shface.io.read import ReadOptions
+from shface.io.text import plain_lines
 from shface.scan import Scan
 
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # An element of a PLY header: its count, and its lines of properties.
 ELEMENT = re.compile(rb"(?m)^element\s+\S+\s+(\d+).*\n((?:(?!element|end_header).*\n)*)")
 
@@ -54,12 +54,13 @@ def joined_parts(content: bytes, kind: str, linked: dict[str, bytes] | None = No
 
 
 def _ply(content: bytes) -> Scan:
-    header, end, body = content.removeprefix(BYTE_ORDER_MARK).partition(b"end_header")
+    is_text = b"format ascii" in content[: content.find(b"end_header")]
+    header, end, body = (plain_lines(content) if is_text else content).partition(b"end_header")
     # PCL declares faces that it does not have, and gives them no properties.
     header = ELEMENT.sub(lambda found: found[0] if int(found[1]) else b"", header)
     elements = [(int(count), lines) for count, lines in ELEMENT.findall(header)]
     check_count(max((count for count, _ in elements), default=0), "elements")
-    if b"format ascii" in header:
+    if is_text:
         if body.strip().count(b"\n") + 1 != sum(count for count, _ in elements):
             body = b"\n".join([b"", *_an_element_to_a_line(elements, body), b""])
         body = b"\n" + body.lstrip()
@@ -93,7 +94,7 @@ def _an_element_to_a_line(elements: list[tuple[int, bytes]], body: bytes) -> Ite
 
 
 def _off(content: bytes) -> Scan:
-    text = re.sub(r"#.*", "", content.decode("utf-8-sig", "replace").replace("\r", "\n"))
+    text = re.sub(r"#.*", "", plain_lines(content).decode(errors="replace"))
     if not (header := re.match(r"\s*(?:[A-Z]*OFF)?\s*(\d+)\s+(\d+).*", text, re.IGNORECASE)):
         raise ValueError("it does not start with OFF and the counts")
     vertices, faces, body = int(header[1]), int(header[2]), text[header.end() :]
@@ -109,7 +110,7 @@ def _off(content: bytes) -> Scan:
 
 
 def _obj(content: bytes) -> Scan:
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = plain_lines(content).decode(errors="replace")
     # The format has no header, but MeshLab and others state the counts in a comment.
     stated = re.findall(r"# (vertices|faces): (\d+)", text[:1000].lower())
     # trimesh skips a vertex that follows a byte-order mark or an indent, and shifts all the rest.
@@ -145,7 +146,7 @@ def _stl(content: bytes) -> Scan:
     is_binary = len(content) == 84 + 50 * int.from_bytes(content[80:84], "little")
     if not is_binary and b"endsolid" not in content[-1000:].lower():
         raise InputError(TRUNCATED)
-    return joined_parts(content, "stl")
+    return joined_parts(content if is_binary else plain_lines(content), "stl")
 
 
 LOADERS = {"ply": _ply, "obj": _obj, "stl": _stl, "off": _off}

@@ -10,16 +10,19 @@ from pypcd4 import MetaData, PointCloud
 from shface.errors import InputError
 from shface.io.limits import TRUNCATED, check_bytes, check_count, parsing
 from shface.io.read import ReadOptions
+from shface.io.text import plain_lines
 from shface.scan import Scan
 
 LAST_OF_HEADER = re.compile(rb"(?m)^DATA[ \t]+(\w+)[ \t\r]*\n")
 # Each number in a point becomes a field of an array, before any point is read.
-MOST_NUMBERS = 4096
+MOST_NUMBERS, HEADER_BYTES = 4096, 2**16
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
     """Read a cloud or, if it is organised in rows, a range image."""
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    content = path.read_bytes()
+    if re.search(rb"DATA\s+ascii", content[:HEADER_BYTES]):
+        content = plain_lines(content)
     with parsing("PCD"):
         if not (last := LAST_OF_HEADER.search(content)):
             raise ValueError("it has no DATA line")

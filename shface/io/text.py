@@ -1,5 +1,6 @@
-"""Small text files, as people save them."""
+"""Text files, as people save them."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -16,3 +17,8 @@ def read_text(path: Path) -> str:
     if text is None:
         raise InputError("this is not a text file; save it as plain text in UTF-8")
     return str(text)
+
+
+def plain_lines(content: bytes) -> bytes:
+    """Text of numbers with no byte-order mark, and with one way to end a line."""
+    return content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
