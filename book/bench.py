@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, Chapter
+from book.clauses import Verdict
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import SimulatedRecord, cohort
 from shface.evaluation import PROTOCOLS
@@ -29,13 +30,6 @@ from shface.settings import Settings
 PANEL_PEOPLE, PANEL_SCANS = 60, 5
 # In the drift check, rounding may move this many probes across a near tie.
 DRIFTING_PROBES = 3
-
-
-class Verdict(NamedTuple):
-    """Whether a claim's criterion is met, if that can be told, and what was measured."""
-
-    passed: bool | None
-    measured: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +87,8 @@ class Bench:
     @property
     def label(self) -> str:
         """The data, for a caption."""
-        return f"{DATA_NAMES[self.dataset.kind]}, {len(self.dataset)} scans of {self.people} people"
+        name = DATA_NAMES[self.dataset.kind] + " in place of the data" * self.stand_in
+        return f"{name}, {len(self.dataset)} scans of {self.people} people"
 
     @cached_property
     def splits(self) -> dict[str, Split]:
@@ -141,17 +136,28 @@ class Bench:
             for protocol in needs
         )
 
+    def concludes(self, protocol: str) -> bool:
+        """Whether a conclusion may be drawn from this protocol. If not, the page says why."""
+        if not (is_enough := self.enough([protocol])):
+            self.chapter.unsupported(f"No conclusion is drawn: {self._lack([protocol])}.")
+        return is_enough
+
     def claim(
         self, id: str, verdict: Verdict, needs: Sequence[str] = ("T2",), cause: str = ""
     ) -> None:
         """Record a verdict if the protocols it `needs` have the people, and a failure's `cause`."""
         if not self.enough(needs):
-            last = max(needs, key=list(PROTOCOLS).index)
-            lack = f"a verdict needs {ENOUGH_PEOPLE} of the data's people in {last}"
-            verdict = Verdict(None, f"{verdict.measured}; {lack}")
-        self.chapter.claim(id, *verdict, data=self.label)
+            verdict = Verdict(verdict.clauses, self._lack(needs), enough=False)
+        self.chapter.claim(id, verdict, self.label)
         if cause and verdict.passed is False:
             self.chapter.say(cause)
+
+    def _lack(self, needs: Sequence[str]) -> str:
+        last = max(needs, key=list(PROTOCOLS).index)
+        have = (
+            len(self.splits[last].people) if last in self.splits and not self.stand_in else "none"
+        )
+        return f"it takes {ENOUGH_PEOPLE} of the data's people in {last}, and there are {have}"
 
 
 def subset(dataset: Dataset, people: int, scans: int) -> Dataset:

@@ -20,7 +20,8 @@ import plotly.graph_objects as go
 from IPython.display import display
 
 from book.claims import CLAIMS
-from book.markup import PLOTLY, RECORD, badge, box
+from book.clauses import Verdict
+from book.markup import MARKS, PLOTLY, RECORD, badge, box
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
@@ -168,22 +169,31 @@ class Chapter:
         html = to_html(frame if shown is None else shown, formats)
         display({"text/html": html, RECORD: record}, raw=True)
 
-    def claim(self, id: str, passed: bool | None, measured: str, data: str | None = None) -> None:
-        """Judge a claim. `passed` is None if the data is too small; `measured` is plain text."""
+    def claim(self, id: str, found: Verdict, data: str | None = None) -> None:
+        """Judge a claim, and show each of its clauses. Their words are plain text."""
         claim = CLAIMS[id]
-        verdict = claim.verdict(passed, claim.kind == "frgc" and self.is_frgc_v1)
-        if verdict == "needs-frgc":
-            measured = (
-                f"nothing, as these {len(self.dataset)} scans of {len(set(self.dataset.subjects))} "
-                f"people are not FRGC v1, which has {FRGC_SCANS} of {FRGC_PEOPLE} in its own layout"
+        if claim.kind == "frgc" and not self.is_frgc_v1:
+            found = Verdict(
+                note=f"these {len(self.dataset)} scans of {len(set(self.dataset.subjects))} people "
+                f"are not FRGC v1, which has {FRGC_SCANS} of {FRGC_PEOPLE} in its own layout"
             )
+        verdict = claim.verdict(found.passed, claim.kind == "frgc" and self.is_frgc_v1)
         source = self.label if data is None else data
+        marks = [MARKS[each.passed] if found.enough else "" for each in found.clauses]
+        lines = [f"{mark}{each}" for mark, each in zip(marks, found.clauses, strict=True)]
+        lines += [found.note] * bool(found.note)
         text = (
-            f"{badge(verdict)} **{id}. {claim.claim}** ({claim.where})\n\n"
-            f"*Passes if:* {claim.criterion}.\\\n*Measured:* {measured}. *Data:* {source}."
+            f"{badge(verdict, found.margin)} **{id}. {claim.claim}** ({claim.where})\n\n"
+            + "\\\n".join([f"*Passes if:* {claim.criterion}.", *lines, f"*Data:* {source}."])
         )
-        record = {"id": id, "measured": measured, "verdict": verdict, "data": source}
-        _show(box(f"claim {verdict}", text, id.lower()), kind="claim", **record)
+        record = {"id": id, "measured": found.measured, "verdict": verdict, "data": source}
+        _show(
+            box(f"claim {verdict}", text, id.lower()),
+            kind="claim",
+            margin=found.margin,
+            lines=lines,
+            **record,
+        )
 
     def finish(self) -> None:
         """End the chapter with a note of what made it."""

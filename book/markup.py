@@ -7,6 +7,8 @@ from book.claims import VERDICTS
 # Media types of a notebook's outputs: what the builder reads back, and a figure.
 RECORD = "application/vnd.shface+json"
 PLOTLY = "application/vnd.plotly.v1+json"
+# Before a clause, by whether it passed.
+MARKS = {True: "✓ ", False: "✗ "}
 
 
 def plain(text: object) -> str:
@@ -20,8 +22,9 @@ def box(kind: str, markdown: str, anchor: str = "") -> str:
     return f'<div class="{kind}"{target}>\n\n{markdown}\n\n</div>\n'
 
 
-def badge(verdict: str) -> str:
-    return f'<span class="verdict {verdict}">{VERDICTS[verdict]}</span>'
+def badge(verdict: str, margin: str) -> str:
+    words = VERDICTS[verdict] + f": {margin}" * bool(margin)
+    return f'<span class="verdict {verdict}">{words}</span>'
 
 
 def download_link(name: str, url: str) -> str:

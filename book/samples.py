@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from book.chapter import ENOUGH_PEOPLE, Chapter
+from book.clauses import Clause, Verdict
 from book.markup import plain
 from shface.datasets.dataset import Dataset, Record
 from shface.errors import InputError
@@ -43,9 +42,11 @@ def per_person(chapter: Chapter, function: Callable, *args: Any) -> list:
     raise InputError(NO_FACES)
 
 
-def if_enough(people: int, passed: bool | np.bool_) -> bool | None:
-    """The outcome of a claim about single scans, or None if too few people were measured."""
-    return bool(passed) if people >= ENOUGH_PEOPLE else None
+def on_sample(people: int, *clauses: Clause, note: str = "") -> Verdict:
+    """The verdict on a claim about single scans, which is open if too few people were measured."""
+    if people >= ENOUGH_PEOPLE:
+        return Verdict(clauses, note)
+    return Verdict(clauses, f"a verdict needs {ENOUGH_PEOPLE} people, not {people}", enough=False)
 
 
 def examples(chapter: Chapter, count: int = 1) -> list[Example]:

@@ -21,6 +21,7 @@ from book.builder.chapters import BOOK, DEFAULTS, NOTEBOOKS, ROOT, Run, chapter_
 from book.builder.site import ELSEWHERE
 from book.chapter import Chapter
 from book.claims import CLAIMS
+from book.clauses import Clause, Verdict
 from book.markup import plain
 from shface import Dataset, InputError
 from shface.datasets.files import FileRecord
@@ -58,8 +59,8 @@ def scores(score=0.5, tiny=1e-9, note="0.50 to 0.60", ms=1.0, passed=True, fast=
         frame = pd.DataFrame({"score": [score], "note": [note], "ms": [ms]})
         chapter.table(name, frame, "", tolerance=0.02, unchecked=["ms"])
         chapter.table("power", pd.DataFrame({"psd": [tiny]}), "")
-        chapter.claim("C1", passed, "")
-        chapter.claim("C3", fast, "")
+        chapter.claim("C1", Verdict([Clause("it", passed, "over", 0)]))
+        chapter.claim("C3", Verdict([Clause("it", fast, "over", 0)]))
 
     return write
 

@@ -120,10 +120,13 @@ def test_outside_data_leaves_no_name_path_or_coefficients(book, scans):
 
 def test_every_claim_is_judged_and_five_people_are_too_few_for_some(book):
     claims = pd.read_csv(book / "results" / "claims.csv")
-    assert list(claims) == ["id", "claim", "criterion", "measured", "verdict", "data"]
+    assert list(claims) == ["id", "claim", "criterion", "measured", "verdict", "data", "margin"]
     assert list(claims.id) == list(CLAIMS) and set(claims.verdict) <= set(VERDICTS)
     verdicts = claims.set_index("id").verdict
     assert list(verdicts[["C1", "C12", "C38"]]) == ["holds", "not-enough-data", "needs-frgc"]
+    assert list(claims.margin.isna()) == list(~claims.verdict.isin(["holds", "fails"]))
+    for name in ("recognition", "verification", "baselines", "sensitivity", "beyond"):
+        assert "No conclusion is drawn" in soup(book / "html" / f"{name}.html").text
 
 
 def test_each_chapter_says_what_made_it(book):

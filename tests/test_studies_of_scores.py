@@ -8,6 +8,7 @@ from book.bench import subset
 from book.chapter import published
 from book.definitions import NOTEBOOKS, definitions, sources
 from shface.datasets.dataset import Dataset
+from shface.evaluation.bootstrap import resamples
 from shface.evaluation.protocols import split
 from shface.evaluation.trial import Trial
 from shface.matching.methods import make_matcher
@@ -30,14 +31,19 @@ def with_scores(rows, score):
 @pytest.mark.parametrize(
     ("claim", "measured", "spoiled_rows", "score"),
     [
-        ("C23", "for 8 of 8", "protocol == 'T4' and method == 'psd-lda'", 0.85),
-        ("C24", "+0.023 for SHT and +0.030 for PSD", "method == 'psd-maha'", 0.75),
-        ("C25", "14 of 15", "method == 'psd-lda'", 0.95),
+        ("C23", "methods is 8,", "protocol == 'T4' and method == 'psd-lda'", 0.85),
+        (
+            "C24",
+            "SHT is +0.023, and must be over +0.000; the gain for PSD is +0.030",
+            "method == 'psd-maha'",
+            0.75,
+        ),
+        ("C25", "leads is 14,", "method == 'psd-lda'", 0.95),
         ("C26", "0.018", "method == 'psd-euc'", 0.6),
         ("C27", "EUC 0.817, MAHA 0.846, LDA 0.857, SVM 0.860", "method == 'psd-lda'", 0.8),
         ("C27", "", "method.str.contains('euc|maha')", 0.75),
-        ("C28", "0.792, and the best distance method, PSD-MAHA, 0.622", "method == 'psd-euc'", 0.7),
-        ("C29", "top in 4 of 4 protocols, and PSD-EUC last in 3", "method == 'psd-euc'", 0.8),
+        ("C28", "0.792, and PSD-MAHA 0.622", "method == 'psd-euc'", 0.7),
+        ("C29", "PSD-EUC last is 3,", "method == 'psd-euc'", 0.8),
         ("C29", "", "protocol == 'T2' and method == 'sht-svm'", 0.8),
         ("C30", "59%", "rank == 2", 0.8),
     ],
@@ -60,7 +66,7 @@ def test_a_claim_is_not_judged_without_its_protocols_or_without_misses():
 def test_replication_is_judged_at_the_stated_distances(shift, passed):
     ours = CMC.assign(score=CMC["score"] - shift)
     tests = ranking.rank1_replicates, ranking.later_ranks_replicate
-    assert [test(ours, CMC).passed for test in tests] == passed
+    assert [test(ranking.pivoted(ours)).passed for test in tests] == passed
 
 
 @pytest.mark.parametrize(
@@ -76,6 +82,19 @@ def test_claims_about_eers(eers, in_order, replicated):
     assert verification.eers_replicate(eers, [0.15, 0.17, 0.195]).passed == replicated
 
 
+def test_a_resample_of_the_scores_counts_each_person_as_often_as_drawn():
+    subjects = list("aaabbcc")
+    scores = np.array(
+        [[1, 0, 0], [0, 1, 0], [0, 1, 0], [1, 0, 0.5]]
+    )  # a: hit, miss; b: hit; c: miss
+    cmc = CMC.query("protocol == 'T1' and method == 'sht-euc'")
+    trials = {("T1", "sht-euc"): Trial(split(subjects, "T1"), scores)}
+    results = SimpleNamespace(dataset=SimpleNamespace(subjects=subjects), cmc=cmc, trials=trials)
+    found = [each.loc[(1, "T1"), "sht-euc"] for each in ranking.resampled(results)]
+    a, b, c = resamples(3)[: len(found)].T
+    assert found == pytest.approx((a + b) / (2 * a + b + c))
+
+
 def test_a_set_of_four_has_two_scans_of_one_person_and_two_strangers():
     subjects = np.array(list("abcdabcdaabe"))
     sets = ranking.sets_of_four(split(list(subjects), "T1"))
@@ -88,9 +107,9 @@ def test_a_set_of_four_has_two_scans_of_one_person_and_two_strangers():
 def test_the_genuine_pair_is_closest_by_chance_one_time_in_six():
     parts, noise = split(list(np.arange(300) // 3), "T1"), np.random.default_rng(0).random((300, 9))
     matcher = make_matcher("sht-euc")
-    assert ranking.closest_share(matcher, noise, parts) == pytest.approx(1 / 6, abs=0.04)
+    assert ranking.closest_share(matcher, noise, parts).value == pytest.approx(1 / 6, abs=0.04)
     distinct = noise + 10 * (np.arange(300) // 3)[:, None]
-    assert ranking.closest_share(matcher, distinct, parts) == 1
+    assert ranking.closest_share(matcher, distinct, parts) == (1, 1, 1)
 
 
 def test_the_most_confused_pair_and_the_four_counts():

@@ -14,7 +14,7 @@ from book.builder.pages import chapter_page, with_note
 from book.builder.runner import ChapterError, digest
 from shface.io.output import check_replaceable, write_csv
 
-CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data"]
+CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data", "margin"]
 ELSEWHERE = {"datasets": ROOT / "data" / "README.md"}
 PRIVATE = (
     "<b>Private: built with SHOW_FACES=1.</b> This book may show real people's faces and names. "
@@ -25,7 +25,7 @@ PRIVATE = (
 def check_tables(runs: list[Run], folder: Path) -> None:
     """Refuse to overwrite tables that are not a book's, such as those of `shface evaluate`."""
     for name in ["claims", *(table.name for run in runs for table in run.tables)]:
-        signature = ",".join(CLAIM_COLUMNS).encode()
+        signature = ",".join(CLAIM_COLUMNS[:5]).encode()
         check_replaceable(folder / f"{name}.csv", signature, witness=folder / "claims.csv")
 
 

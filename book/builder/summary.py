@@ -33,8 +33,8 @@ def judged(runs: list[Run]) -> pd.DataFrame:
         for record in run.records("claim")
     ]
     rows.sort(key=lambda row: list(CLAIMS).index(row["id"]))
-    columns = ["id", "claim", "criterion", "measured", "verdict", "data", "where", "chapter"]
-    return pd.DataFrame(rows, columns=columns)
+    columns = ["id", "claim", "criterion", "measured", "verdict", "data", "margin"]
+    return pd.DataFrame(rows, columns=[*columns, "lines", "where", "chapter"])
 
 
 def inconsistencies(runs: list[Run]) -> list[str]:
@@ -103,16 +103,22 @@ def _tally(claims: pd.DataFrame) -> str:
     ]
     if unjudged := len(set(CLAIMS) - set(claims["id"])):
         tiles.append(f'<a href="manual/running.html"><b>{unjudged}</b> not run yet</a>')
-    return f'<div class="tally">{"".join(tiles)}</div>'
+    margins = Counter(claims.loc[claims["verdict"] == "fails", "margin"])
+    sure = (
+        f"Of the failures, {margins['clear']} are clear, {margins['in part']} pass in part, and "
+        f"{margins['within noise']} are [within noise](verdicts.md#how-a-claim-is-judged)."
+    )
+    return f'<div class="tally">{"".join(tiles)}</div>\n\n' + sure * bool(margins)
 
 
 def _verdict_table(claims: pd.DataFrame) -> str:
     rows = [
         (
             f'<a href="{row.chapter}.html#{row.id.lower()}"><b>{row.id}.</b> '
-            f"{escape(row.claim)}</a><small>{badge(row.verdict)} {escape(row.where)}</small>",
+            f"{escape(row.claim)}</a>"
+            f"<small>{badge(row.verdict, row.margin)} {escape(row.where)}</small>",
             escape(row.criterion),
-            f"{escape(row.measured)}<small>{escape(row.data)}</small>",
+            "<br>".join(map(escape, row.lines)) + f"<small>{escape(row.data)}</small>",
         )
         for row in claims.itertuples()
     ]

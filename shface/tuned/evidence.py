@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from shface.facemodel import chart
-from shface.facemodel.template import ASSETS, Arrays, Template, builtin_template
+from shface.facemodel.template import ASSETS, FACE_MIDDLE_MM, Arrays, Template, builtin_template
 from shface.tuned.mapping import to_chart
 from shface.tuned.observation import (
     COVERED_RELIEF,
@@ -41,6 +41,8 @@ COVERED_GAIN, LEAST_COVERED_ODDS = 40, -8
 TURNED_DEG = 20
 # Over the nose tip, and under any spectacles.
 LOWER_FACE_MM = 12
+# The rim lies beyond this from the middle of the face, and the nose within these semi-axes.
+RIM_MM, NOSE_MM = 52, (22, 32)
 
 
 class Hypothesis(NamedTuple):
@@ -57,6 +59,8 @@ class Hypothesis(NamedTuple):
 
 NEUTRAL, DISTORTED, WARPED = (Hypothesis(0.15, trust) for trust in (1, 0.2, 0.07))
 EXPRESSIVE, COVERED = Hypothesis(1.2, 1, stray=0.7), Hypothesis(0.5, 1, part="upper")
+# A frown leaves the rim of the face still, and most other grimaces the nose. With their log odds.
+GRIMACING = {Hypothesis(0.5, 1, part="rim"): -5.0, Hypothesis(0.3, 1, part="nose"): -2.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,13 +190,15 @@ def _parts() -> dict[str, NDArray]:
     """Which of the used cells each part of the face has."""
     template = builtin_template()
     x, y, _ = np.moveaxis(template.points_mm, -1, 0)
-    halves = {
+    parts = {
+        "whole": np.isfinite(x),
         "upper": is_upper(template),
         "lower": y < LOWER_FACE_MM,
         "left": x > 0,
         "right": x < 0,
+        "rim": np.hypot(x, y - FACE_MIDDLE_MM[1]) > RIM_MM,
+        "nose": np.hypot(x / NOSE_MM[0], (y - LOWER_FACE_MM) / NOSE_MM[1]) < 1,
     }
-    parts = halves | {"whole": np.isfinite(x)}
     return {name: part.take(used_cells(template)) for name, part in parts.items()}
 
 

@@ -12,6 +12,7 @@ from shface.tuned.evidence import (
     COVERED,
     DISTORTED,
     EXPRESSIVE,
+    GRIMACING,
     NEUTRAL,
     Evidence,
     Hypothesis,
@@ -21,6 +22,9 @@ from shface.tuned.evidence import (
 )
 from shface.tuned.observation import COVERED_RELIEF, Observation
 
+# A probe's evidence under each hypothesis, with the log odds of that.
+Ways = dict[Hypothesis, tuple[Evidence, float]]
+
 # Up to so many people are compared exactly. They are picked by a matrix product over the first
 # modes, in which an enrolled face is taken to be known to within this SD.
 SHORTLIST, SKETCH_MODES, SKETCH_SD = 6, 80, 0.4
@@ -29,20 +33,29 @@ HOPELESS_NATS = 20
 SHORTLISTING = (DISTORTED, EXPRESSIVE, COVERED)
 # Raised with any change to the code that moves a sketch, so that galleries make theirs again.
 SKETCH_VERSION = 2
+# A scan with more noise tells too little from the nose or the rim alone.
+SHARP_MM = 1.0
+# Under this rough score, a probe is nobody with a calm face.
+CALM_MATCH = 25
 REMEMBERED_PEOPLE = 512
 # One sensor repeats its errors, so any number of scans counts for no more than this many.
 INDEPENDENT_SCANS = 3
 # Two people may share an oddity, such as spectacles or a wrong scale, of this SD in every mode.
-ODDITY_SD = 1.7
+ODDITY_SD = 2.4
 # A score loses this share of what such an oddity would explain, and all of it beyond so much.
-ODD_SHARE, USUAL_ODDITY_NATS = 0.25, 10
+ODD_SHARE, USUAL_ODDITY_NATS = 0.25, 8
+# Smoothing leaves the first modes and shrinks the rest. Two scans that both lack detail agree on it
+# for nothing, beyond these log odds.
+COARSE_MODES, SMOOTHED_SD, BLAND_ODDS = 20, 0.5, 5
+# A part of the face may rank people, but names one only by this much more.
+PART_DOUBT = 6
 # Faces vary about the gallery's own mean, towards which the average face counts as so many people.
 PRIOR_PEOPLE = 4
 # The prior is only roughly that of real faces, and its errors add up over all that two scans
 # measure. So a score loses this share of their shared information beyond so much.
-DOUBT, TRUSTED_NATS = 0.3, 10
+DOUBT, TRUSTED_NATS = 0.32, 10
 # Against one person, a stranger scores over `STRANGER_SCORE + TAIL * t` with probability exp(-t).
-STRANGER_SCORE, TAIL = -9.1, 2.6
+STRANGER_SCORE, TAIL = -9.4, 2.6
 # The rival in each score takes up part of a gallery's growth. Past the size at which that was
 # measured on real people, it is not relied on.
 GROWTH, MEASURED_PEOPLE = 1.0, 31
@@ -91,10 +104,7 @@ class Roster:
 
     def scores(self, probe: Sequence[Observation], enrolled: Callable[[int], Evidence]) -> NDArray:
         """Each person's score for one or more scans of one face. `enrolled` is from `recall`."""
-        ways = _as_probe(probe)
-        rough = np.logaddexp.reduce(
-            [self._rough(way) + log for each, (way, log) in ways.items() if each in SHORTLISTING]
-        )
+        ways, rough = self._explained(probe)
         listed = _shortlist(rough)
         people, (explained, logs) = [enrolled(n) for n in listed], zip(*ways.values(), strict=True)
         ratios = _ratios(explained, people)
@@ -104,21 +114,33 @@ class Roster:
         scores[listed] = exact
         way, best = at = np.unravel_index(weighted.argmax(), weighted.shape)
         scores += self._sober_ratio(explained[way], people[best]) - ratios[at]
+        scores -= PART_DOUBT * ([*ways][way] in GRIMACING)
         # The alternative to a person is a stranger, or else their best rival.
         second, first = np.sort(np.r_[-np.inf, scores[listed]])[-2:]
         scores -= np.logaddexp(0, np.where(scores == first, second, first))
         return scores - DOUBT * max(_shared_nats(explained[way], people[best]) - TRUSTED_NATS, 0)
 
+    def _explained(self, probe: Sequence[Observation]) -> tuple[Ways, NDArray]:
+        """The ways to explain a probe that suit its scans, and each person's rough score."""
+        typical = sorted(probe, key=lambda face: face.quality.relief)[len(probe) // 2].quality
+        ways = _as_probe(probe, likely_hypotheses(typical))
+        rough = {each: self._rough(*ways[each]) for each in SHORTLISTING}
+        if typical.noise_mm < SHARP_MM and rough[DISTORTED].max() < CALM_MATCH:
+            ways |= _as_probe(probe, GRIMACING)
+            rough |= {each: self._rough(*ways[each]) for each in GRIMACING}
+        return ways, np.logaddexp.reduce([*rough.values()])
+
     def _sober_ratio(self, first: Evidence, second: Evidence) -> float:
         """The ratio, without what both faces share with the whole gallery, or by an oddity."""
+        bland = max(min(_blandness(first), _blandness(second)) - BLAND_ODDS, 0)
         mean = np.pad(self._mean, (0, len(first.vector) - SKETCH_MODES))
         first, second = first.about(mean), second.about(mean)
         together = first.plus(second).log_marginal()
         odd = max(together - _with_oddity(first, second), 0)
         ratio = together - first.log_marginal() - second.log_marginal()
-        return ratio - max(ODD_SHARE * odd, odd - USUAL_ODDITY_NATS)
+        return ratio - bland - max(ODD_SHARE * odd, odd - USUAL_ODDITY_NATS)
 
-    def _rough(self, probe: Evidence) -> NDArray:
+    def _rough(self, probe: Evidence, log_odds: float) -> NDArray:
         """The log ratio, if each person's face were their sketch, give or take a fixed doubt."""
         doubt = np.where(np.arange(len(probe.vector)) < SKETCH_MODES, SKETCH_SD, 1)
         information, vector = probe.blurred(doubt)
@@ -127,7 +149,8 @@ class Roster:
         whitened = blas.strmm(1, root, self._sketches.T, lower=True, trans_a=True)
         linear = self._sketches @ vector[:SKETCH_MODES].astype(np.float32)
         quadratic = np.einsum("ij,ij->j", whitened, whitened)
-        return linear - quadratic / 2 + (probe.scaled(doubt).log_marginal() - probe.log_marginal())
+        constant = probe.scaled(doubt).log_marginal() - probe.log_marginal() + log_odds
+        return linear - quadratic / 2 + constant
 
 
 def recall(scans_of: Callable[[int], Sequence[Observation]]) -> Callable[[int], Evidence]:
@@ -147,12 +170,9 @@ def _as_enrolled(faces: Sequence[Observation]) -> Evidence:
     return _together([explain(face, [way])[0] for face, way in zip(faces, ways, strict=True)])
 
 
-def _as_probe(faces: Sequence[Observation]) -> dict[Hypothesis, tuple[Evidence, float]]:
-    """The evidence under each hypothesis that suits the scans' median relief, and its log odds."""
-    typical = sorted(faces, key=lambda face: face.quality.relief)[len(faces) // 2]
-    ways = likely_hypotheses(typical.quality)
-    explained = zip(*(explain(face, ways) for face in faces), strict=True)
-    return {way: (_together(each), ways[way]) for way, each in zip(ways, explained, strict=True)}
+def _as_probe(faces: Sequence[Observation], odds: dict[Hypothesis, float]) -> Ways:
+    explained = zip(*(explain(face, odds) for face in faces), strict=True)
+    return {way: (_together(each), odds[way]) for way, each in zip(odds, explained, strict=True)}
 
 
 def _ratios(first: Sequence[Evidence], second: Sequence[Evidence]) -> NDArray:
@@ -170,6 +190,12 @@ def _together(scans: Sequence[Evidence]) -> Evidence:
 def _shared_nats(first: Evidence, second: Evidence) -> float:
     """How much two scans could tell about each other: the ratio if both were the average face."""
     return _ratios(*([each._replace(vector=0 * each.vector)] for each in (first, second))).item()
+
+
+def _blandness(face: Evidence) -> float:
+    """The log of how much better a scan is explained if its detail has been smoothed away."""
+    sd = np.where(np.arange(len(face.vector)) < COARSE_MODES, 1, SMOOTHED_SD)
+    return face.scaled(sd).log_marginal() - face.log_marginal()
 
 
 def _with_oddity(first: Evidence, second: Evidence) -> float:
