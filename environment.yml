@@ -9,7 +9,7 @@ dependencies:
   - pandas>=2.2
   - pyshtools>=4.13.1
   - scikit-learn>=1.6
-  - scipy>=1.14
+  - scipy>=1.15
   - pip
   - pip:
       - -e .[book]

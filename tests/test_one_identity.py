@@ -122,7 +122,10 @@ FORMS = {
     "séance 1.OBJ": (ASKEW, obj_with_materials),
     "counting back.obj": (Z_UP, obj_counting_back),
     "points.ply": (Y_DOWN / 1000, lambda m: trimesh.PointCloud(m.vertices).export(file_type="ply")),
-    "points.npy": (ASKEW / 10, lambda mesh: npy(mesh.sample(200_000, seed=0))),
+    "points.npy": (
+        ASKEW / 10,
+        lambda mesh: npy(trimesh.sample.sample_surface(mesh, 200_000, seed=0)[0]),
+    ),
     "normals.xyz": (Z_UP, lambda mesh: text(np.c_[mesh.vertices, -mesh.vertices], "//X Y Z")),
     "commas.xyz": (Z_UP, lambda mesh: text(mesh.vertices, "x,y,z", delimiter=", ", newline="\r\n")),
     "decimal commas.xyz": (Z_UP, lambda mesh: text(mesh.vertices, "12").replace(b".", b",")),

@@ -1,15 +1,13 @@
 """The GitHub workflow: it is valid, and its steps are those that `.ci/run` really runs."""
 
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 import yaml
 
-from book.builder.chapters import ROOT
+from book.builder.chapters import BOOK, ROOT
 
 WORKFLOW = ROOT / ".github" / "workflows" / "book.yml"
 STEPS = yaml.safe_load(WORKFLOW.read_text())["jobs"]["build"]["steps"]
@@ -31,9 +29,7 @@ def test_its_commands_are_those_of_the_projects_own_check():
     assert commands == re.findall(r"(?m)^(?:\w+=\S+ )*make .*", (ROOT / ".ci" / "run").read_text())
 
 
-def test_the_files_that_it_names_are_there_once_the_book_is_built():
+def test_it_caches_by_the_lock_and_publishes_what_the_builder_writes():
     options = {key: value for step in STEPS for key, value in step.get("with", {}).items()}
     assert (ROOT / options["cache-dependency-path"]).is_file()
-    if not (built := os.environ.get("SHFACE_TEST_BOOK")):
-        pytest.skip("SHFACE_TEST_BOOK does not name the built book")
-    assert (ROOT / options["path"] / "index.html").samefile(Path(built, "index.html"))
+    assert ROOT / options["path"] == BOOK / "_build" / "html"

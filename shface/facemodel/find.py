@@ -81,7 +81,10 @@ def find_face(points: NDArray, units: Units, lens: Lens | None = None) -> Pose:
         if misreading := likely_misreading(points, scales, lens, read_as, certainty):
             scale, cause = misreading
             if cause:
-                raise InputError(cause)
+                is_named = units != "auto" and not lens
+                raise InputError(
+                    f"no face found in {unit_names(units)} as named: " * is_named + cause
+                )
             faces = _faces(points * scale, scale)
     if not faces:
         raise InputError(

@@ -33,7 +33,7 @@ def read(path: Path, options: ReadOptions) -> Scan:
                 f"{picture} holds no usable depth; save the camera's 16-bit depth image"
             )
         check_grid(rows, cols)
-        depth = _pixels(path)
+        depth = _pixels(path).reshape(rows, cols)  # or the header was false
     return unprojected(depth, path, options)
 
 

@@ -108,7 +108,7 @@ class Roster:
         listed = _shortlist(rough)
         people, (explained, logs) = [enrolled(n) for n in listed], zip(*ways.values(), strict=True)
         ratios = _ratios(explained, people)
-        exact = np.logaddexp.reduce(weighted := ratios + np.c_[list(logs)])
+        exact = np.logaddexp.reduce(weighted := ratios + np.c_[logs - np.logaddexp.reduce(logs)])
         # The rest keep their rough order, on the shortlist's scale and behind it.
         scores = rough + min(np.median(exact - rough[listed]), exact.min() - rough[listed[-1]])
         scores[listed] = exact
