@@ -240,3 +240,14 @@ def test_failed_scans_are_misses_and_spoil_nobody_else(name, failed, hits):
     result = trial.run_trial(make_matcher(name), rows, split(list(map(str, owners)), "T2"))
     assert_array_equal(result.hits, hits)
     assert result.cmc[-1].value == pytest.approx(np.mean(hits))
+
+
+def test_lda_does_not_hang_on_the_rounding_of_sums():
+    # Another order of the features changes the rounding, as another processor does.
+    random, who = np.random.default_rng(0), np.arange(160) // 4
+    rows = np.float32(random.normal(size=(200, 20_000)) + random.normal(size=20_000))
+    scores = [
+        make_matcher("sht-lda", features="sht").fit(each[:160], who).similarity(each[160:])
+        for each in (rows, rows[:, random.permutation(20_000)])
+    ]
+    np.testing.assert_allclose(*scores, atol=1e-3 * abs(scores[0]).max())

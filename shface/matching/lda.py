@@ -24,12 +24,18 @@ class SpectralRegression(TransformerMixin, BaseEstimator):
     """LDA axes, one fewer than the people, by ridge regression onto the class indicators."""
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: NDArray, y: NDArray) -> NDArray:
         indicators = y[:, None] == np.unique(y)
         # Orthogonal to each other and to the constant, each with unit variance.
         responses = np.linalg.qr(np.c_[np.ones(len(y)), indicators[:, 1:]]).Q[:, 1:] * len(y) ** 0.5
         ridge = KernelRidge(alpha=1, kernel="precomputed").fit(np.float64(X @ X.T), responses)
         self.axes_ = X.T @ ridge.dual_coef_.astype(X.dtype)
-        return self
+        # The same as `transform`, but exact. All people end almost equally far apart, so the
+        # rounding of that product, which differs between processors, would steer the perceptron.
+        return responses - ridge.alpha * ridge.dual_coef_
 
     def transform(self, X: NDArray) -> NDArray:
         return X @ self.axes_

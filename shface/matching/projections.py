@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer
 
-SCALER_BLOCK_ROWS = 256
+SCALER_BLOCK_ROWS = 16
 
 
 class Standardise(TransformerMixin, BaseEstimator):
@@ -26,11 +26,12 @@ class Standardise(TransformerMixin, BaseEstimator):
         self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
         self.sd_ = X.dtype.type(1)
         if self.scale:
-            # In blocks, as the scaler makes a double-precision copy of what it is given.
-            scaler = StandardScaler()
-            for start in range(0, len(X), SCALER_BLOCK_ROWS):
-                scaler.partial_fit(X[start : start + SCALER_BLOCK_ROWS])
-            self.sd_ = scaler.scale_.astype(X.dtype)
+            # In blocks, which stay in the processor's cache.
+            starts = range(0, len(X), SCALER_BLOCK_ROWS)
+            blocks = (X[start : start + SCALER_BLOCK_ROWS] - self.mean_ for start in starts)
+            squares = sum(np.einsum("ij,ij->j", each, each).astype(float) for each in blocks)
+            sd = np.sqrt(squares / len(X))
+            self.sd_ = np.where(sd > np.finfo(X.dtype).eps * abs(self.mean_), sd, 1).astype(X.dtype)
         return self
 
     def transform(self, X: NDArray) -> NDArray:
