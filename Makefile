@@ -1,7 +1,8 @@
-# Variables are set on the command line only: make reproduce LMAX=50 DATA=~/scans
+# Variables are set on the command line: make reproduce LMAX=50 DATA=~/scans
+# Only LMAX is also taken from the environment, where the other names may mean something else.
 BOOK_VARIABLES := DATA LMAX SEED PEOPLE SHOW_FACES SCHEDULER CHAPTER OUT
 VARIABLES := $(BOOK_VARIABLES) PORT RAP3DF RAP3DF_V2 ICT PYTHON
-given = $(filter command,$(origin $(1)))
+given = $(filter command $(if $(filter LMAX,$(1)),environment),$(origin $(1)))
 $(foreach name,$(filter-out $(VARIABLES),$(.VARIABLES)),$(if $(call given,$(name)),\
   $(error no variable is named $(name); choose from $(VARIABLES))))
 
@@ -29,10 +30,8 @@ help: ## list the commands and the chapters
 reproduce: $(READY) ## run the notebooks, and build book/_build/html and results/
 	@$(BUILD) $(PARAMETERS)
 
-serve: $(READY) ## serve the built book at http://localhost:8000, or at PORT
-	@site="$${OUT:-book/_build}/html"; \
-	test -d "$$site" || { echo "there is no book yet: run make reproduce" >&2; exit 2; }; \
-	exec $(BIN)/python -m http.server --bind 127.0.0.1 --directory "$$site" "$${PORT:-8000}"
+serve: $(READY) ## serve the built book on localhost: at port 8000 if it is free, or at PORT
+	@exec $(BIN)/python -m book.serve $(call option,out,OUT) $(call option,port,PORT)
 
 test: $(READY) ## run the tests
 	$(BIN)/python -m pytest -ra
@@ -60,11 +59,11 @@ lock: $(READY) ## rewrite requirements.lock after a change to pyproject.toml
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 	  --no-header --no-annotate --output-file requirements.lock
 
-clean: $(READY) ## delete the built book and its tables, and empty the scan cache
+clean: $(READY) ## delete the book, its tables and earlier runs; without OUT, the scan cache too
 	@$(BUILD) --clean
 
 $(READY): requirements.lock
-	@echo "setting up .venv: this takes a few minutes, once"
+	@echo "setting up .venv: this takes a few minutes, once" >&2
 	@test -x $(BIN)/pip || "$${PYTHON:-$$(command -v python3.11 || echo python3)}" -m venv .venv
 	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps -r requirements.lock -e .
 	@touch $@

@@ -1,4 +1,4 @@
-"""Rebuild data/accuracy.csv, which holds aggregates only, from RAP3DF and ICT-FaceKit."""
+"""Rebuild accuracy.csv and claims_elsewhere.csv, which hold aggregates only, from outside data."""
 
 import argparse
 import tempfile
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.claims import claims_elsewhere
 from benchmarks.enrolment import enrolment_rows
 from benchmarks.ict import repack
 from benchmarks.open_set import (
@@ -23,6 +24,7 @@ from benchmarks.open_set import (
     sweep_rows,
     view_rows,
 )
+from book.builder import causes
 from shface import InputError, Settings, evaluate, find_landmarks, load, map_scans
 from shface.datasets.dataset import Dataset
 from shface.datasets.simulated import PROBES, SimulatedRecord, cohort
@@ -156,6 +158,7 @@ def main() -> None:
     parser.add_argument("--rap3df", type=Path, required=True, help="the RAP3DF V1 folder")
     parser.add_argument("--rap3df-v2", type=Path, required=True, help="its rap3df_data_02 folder")
     parser.add_argument("--ict", type=Path, required=True, help="FaceXModel, or a model.npz")
+    parser.add_argument("--only", choices=["accuracy", "claims"], help="rebuild just one table")
     arguments = parser.parse_args()
     try:
         real, turned = load(arguments.rap3df), load(arguments.rap3df_v2, people=V2_PEOPLE)
@@ -163,12 +166,15 @@ def main() -> None:
             model = arguments.ict / "model.npz" if arguments.ict.is_dir() else arguments.ict
             if not model.exists():
                 repack(arguments.ict, model := Path(scratch, "model.npz"))
-            rows = [*rap3df_rows(real), *rap3df_v2_rows(turned), *ict_rows(model)]
+            if arguments.only != "claims":
+                rows = [*rap3df_rows(real), *rap3df_v2_rows(turned), *ict_rows(model)]
+                table = pd.DataFrame(rows, columns=COLUMNS).round(4)
+                write_csv(table, TABLE)
+                print(table.to_string(index=False))
+            if arguments.only != "accuracy":
+                write_csv(claims_elsewhere(model, (real, turned)), causes.TABLE)
     except InputError as error:
         parser.exit(2, f"{error}\n")
-    table = pd.DataFrame(rows, columns=COLUMNS).round(4)
-    write_csv(table, TABLE)
-    print(table.to_string(index=False))
 
 
 if __name__ == "__main__":

@@ -25,15 +25,17 @@ sphinx:
     bibtex_bibfiles: [references.bib]
     bibtex_default_style: plain
     default_role: code
-    html_context: { default_mode: light }
+    html_context: { default_mode: auto }
     html_copy_source: false
     html_favicon: _static/icon.svg
     html_show_copyright: false
+    html_use_index: false
     html_theme_options:
-      article_header_end: []
       footer_content_items: []
       navbar_persistent: []
       search_bar_text: Search this book
+      use_download_button: false
+      use_fullscreen_button: false
     mathjax_path: tex-svg-full.js
     myst_heading_anchors: 3
     napoleon_use_param: false

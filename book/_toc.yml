@@ -15,6 +15,7 @@ parts:
       - { file: baselines, title: Baselines }
       - { file: sensitivity, title: Sensitivity and errata }
       - { file: verdicts, title: Verdicts }
+      - { file: changes, title: What changed }
   - caption: Going further
     chapters:
       - { file: beyond, title: Beyond the thesis }
@@ -23,6 +24,7 @@ parts:
   - caption: Manual
     chapters:
       - { file: manual/running, title: Running the book }
+      - { file: manual/scans, title: Your own scans }
       - { file: datasets, title: Data sets }
       - { file: manual/formats, title: Input formats }
       - { file: manual/experiments, title: Your own experiments }
@@ -32,4 +34,5 @@ parts:
       - { file: manual/performance, title: Performance }
       - { file: manual/api, title: API reference }
       - { file: manual/contributing, title: Contributing }
+      - { file: counterparts, title: Index to the thesis }
       - { file: references, title: Bibliography }

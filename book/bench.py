@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, Chapter
+from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, NO_CONCLUSION, STANDING_IN, Chapter
 from book.clauses import Verdict
+from book.readings import varied
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import SimulatedRecord, cohort
 from shface.evaluation import PROTOCOLS
 from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
-from shface.evaluation.trial import Trial
+from shface.evaluation.trial import Trial, run_trial
 from shface.experiment import Results, evaluate
 from shface.experiment.copies import stacked_with_originals
-from shface.experiment.encoding import encode_dataset, vector_task
-from shface.matching.methods import METHODS
+from shface.experiment.encoding import stacked, vector_task
+from shface.matching.methods import METHODS, make_matcher
 from shface.plots import style
 from shface.scan import Scan
 from shface.settings import Settings
@@ -87,7 +88,7 @@ class Bench:
     @property
     def label(self) -> str:
         """The data, for a caption."""
-        name = DATA_NAMES[self.dataset.kind] + " in place of the data" * self.stand_in
+        name = DATA_NAMES[self.dataset.kind] + STANDING_IN * self.stand_in
         return f"{name}, {len(self.dataset)} scans of {self.people} people"
 
     @cached_property
@@ -107,8 +108,12 @@ class Bench:
 
     def values(self, settings: Settings | None = None) -> NDArray:
         """A row of coefficients per scan, NaN if it failed."""
-        settings = settings or self.chapter.settings
-        return encode_dataset(self.dataset, settings, scheduler=self.chapter.scheduler).values
+        return self.values_under([settings or self.chapter.settings])[0]
+
+    def values_under(self, settings: Iterable[Settings]) -> list[NDArray]:
+        """The same for each of several settings, in one pass over the scans."""
+        tasks = [*map(vector_task, settings)]
+        return [e.values for e in stacked(tasks, self.dataset, scheduler=self.chapter.scheduler)]
 
     def evaluate(
         self,
@@ -122,12 +127,11 @@ class Bench:
             self.dataset, settings, protocols, methods, scheduler=self.chapter.scheduler
         )
 
-    def score(self, **changes: Any) -> Trial:
-        """SHT-EUC in `protocol`, with some of the chapter's settings changed."""
-        settings = self.chapter.settings.replace(**changes)
-        return self.evaluate(settings, [self.protocol], ["sht-euc"]).trials[
-            self.protocol, "sht-euc"
-        ]
+    def scores(self, *changes: dict[str, Any]) -> list[Trial]:
+        """SHT-EUC in `protocol`, with each of these changes to the chapter's settings."""
+        stacks = self.values_under(varied(self.chapter.settings, **each) for each in changes)
+        split = self.splits[self.protocol]
+        return [run_trial(make_matcher("sht-euc"), values, split) for values in stacks]
 
     def enough(self, needs: Iterable[str]) -> bool:
         """Whether each of these protocols has the people to judge a claim by."""
@@ -139,18 +143,14 @@ class Bench:
     def concludes(self, protocol: str) -> bool:
         """Whether a conclusion may be drawn from this protocol. If not, the page says why."""
         if not (is_enough := self.enough([protocol])):
-            self.chapter.unsupported(f"No conclusion is drawn: {self._lack([protocol])}.")
+            self.chapter.unsupported(f"{NO_CONCLUSION}: {self._lack([protocol])}.")
         return is_enough
 
-    def claim(
-        self, id: str, verdict: Verdict, needs: Sequence[str] = ("T2",), cause: str = ""
-    ) -> None:
-        """Record a verdict if the protocols it `needs` have the people, and a failure's `cause`."""
+    def claim(self, id: str, verdict: Verdict, needs: Sequence[str] = ("T2",)) -> None:
+        """Record a verdict, if the protocols that it `needs` have the people."""
         if not self.enough(needs):
             verdict = Verdict(verdict.clauses, self._lack(needs), enough=False)
         self.chapter.claim(id, verdict, self.label)
-        if cause and verdict.passed is False:
-            self.chapter.say(cause)
 
     def _lack(self, needs: Sequence[str]) -> str:
         last = max(needs, key=list(PROTOCOLS).index)
@@ -233,16 +233,3 @@ def by_method(table: pd.DataFrame) -> pd.DataFrame:
         "method", key=lambda names: names.map([*METHODS].index), kind="stable"
     )
     return ordered.assign(method=ordered["method"].map(style.label))
-
-
-def compared(lead: Estimate) -> str:
-    """A paired difference in words: "A is ... B"."""
-    if lead.low > 0:
-        return "ahead of"
-    return "behind" if lead.high < 0 else "not distinguishable from"
-
-
-def listed(words: Iterable[str], none: str = "none") -> str:
-    """Words joined as in a sentence."""
-    *others, last = list(words) or [none]
-    return f"{', '.join(others)} and {last}" if others else last

@@ -21,7 +21,7 @@ from IPython.display import display
 
 from book.claims import CLAIMS
 from book.clauses import Verdict
-from book.markup import MARKS, PLOTLY, RECORD, badge, box
+from book.markup import MARKS, PLOTLY, RECORD, badge, box, slug
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
@@ -34,6 +34,8 @@ from shface.settings import Settings
 THESIS = Path(__file__).parents[1] / "data" / "thesis"
 # A claim about single scans is judged on the median over at least this many people.
 ENOUGH_PEOPLE = 30
+STANDING_IN = " in place of the data"
+NO_CONCLUSION = "No conclusion is drawn"
 # §5.1: the size of FRGC v1, and how many of its scans the thesis left out.
 FRGC_SCANS, FRGC_PEOPLE, FRGC_REMOVED = 943, 275, 36
 LIBRARIES = ("shface", "numpy", "scipy", "scikit-learn", "numba", "ducc0", "pyshtools", "plotly")
@@ -60,8 +62,14 @@ class Chapter:
         self._started = time.monotonic()
         self._data, self._lmax, self._people = data, lmax, people
         self._show_faces = show_faces
+        self._compared: set[str] = set()
         self.seed, self.scheduler = seed, scheduler
         self.settings = Settings() if lmax is None else Settings(lmax=lmax)
+
+    @property
+    def at_200(self) -> Settings:
+        """The settings at the thesis's own Lmax, for whatever does not follow the book's."""
+        return self.settings.replace(lmax=Settings.lmax)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -104,7 +112,7 @@ class Chapter:
     @property
     def showable_label(self) -> str:
         """What to pass as `data=` with a figure or table of `showable` scans."""
-        return DATA_NAMES[self.showable.kind]
+        return DATA_NAMES[self.showable.kind] + STANDING_IN * (not self.may_show_faces)
 
     def measure(self, function: Callable, records: Sequence[Record], *args: Any) -> list:
         """`function(scan, *args)` for each usable record, measured afresh."""
@@ -113,15 +121,23 @@ class Chapter:
 
     def say(self, markdown: str) -> None:
         """Prose with computed numbers. Pass users' text through `markup.plain` first."""
-        _show(cleandoc(markdown))
+        self._show(cleandoc(markdown))
 
     def unsupported(self, reason: str) -> None:
         """Say that the data cannot support this section, and why."""
-        _show(box("notice", f"**Not with this data.** {cleandoc(reason)}"))
+        self._show(box("notice", f"**Not with this data.** {cleandoc(reason)}"))
+
+    def concludes(self, people: int) -> bool:
+        """Whether so many people are enough for a conclusion. If not, the page says why."""
+        if people < ENOUGH_PEOPLE:
+            self.unsupported(f"{NO_CONCLUSION}: it takes {ENOUGH_PEOPLE} people, not {people}.")
+        return people >= ENOUGH_PEOPLE
 
     def finding(self, markdown: str) -> None:
         """The chapter's answer in a sentence or two, repeated on the front page."""
-        _show(box("finding", cleandoc(markdown)), kind="finding", text=cleandoc(markdown))
+        self._show(
+            box("finding", cleandoc(markdown), "finding"), kind="finding", text=cleandoc(markdown)
+        )
 
     def figure(
         self,
@@ -136,8 +152,8 @@ class Chapter:
         made it: `label` unless `data` says otherwise, and nothing if `data` is empty.
         """
         for figure in [figures] if isinstance(figures, go.Figure) else figures:
-            display({PLOTLY: json.loads(figure.to_json())}, raw=True)
-        _show(self._caption("figure-caption", caption, thesis, data))
+            self.display({PLOTLY: json.loads(figure.to_json())})
+        self._caption("figure-caption", caption, thesis, data)
 
     def table(
         self,
@@ -158,7 +174,7 @@ class Chapter:
         table. In the drift check a number may differ from the reference by 1% plus
         `tolerance`, and the columns in `unchecked` (timings) are left out.
         """
-        _show(self._caption("table-caption", caption, thesis, data))
+        self._caption("table-caption", caption, thesis, data)
         record = {
             "kind": "table",
             "name": name,
@@ -167,7 +183,7 @@ class Chapter:
             "unchecked": list(unchecked),
         }
         html = to_html(frame if shown is None else shown, formats)
-        display({"text/html": html, RECORD: record}, raw=True)
+        self.display({"text/html": html, RECORD: record})
 
     def claim(self, id: str, found: Verdict, data: str | None = None) -> None:
         """Judge a claim, and show each of its clauses. Their words are plain text."""
@@ -187,40 +203,61 @@ class Chapter:
             + "\\\n".join([f"*Passes if:* {claim.criterion}.", *lines, f"*Data:* {source}."])
         )
         record = {"id": id, "measured": found.measured, "verdict": verdict, "data": source}
-        _show(
+        self._show(
             box(f"claim {verdict}", text, id.lower()),
             kind="claim",
+            text=text,
             margin=found.margin,
             lines=lines,
             **record,
         )
+
+    def retried(self, suspect: str, change: str, passed: Mapping[str, bool | None]) -> None:
+        """Record whether claims pass after a `change`, as evidence for the causes of failures.
+
+        The `suspect` that the change tests is `the reading`, `the data` or `an erratum`.
+        """
+        known = {id: bool(each) for id, each in passed.items() if each is not None}
+        self._show("", kind="retrial", suspect=suspect, change=change, passed=known)
 
     def finish(self) -> None:
         """End the chapter with a note of what made it."""
         run = self.label
         if self._data:
             run += f" ({len(set(self.dataset.subjects))} people, {len(self.dataset)} scans)"
+        record = {"data": run, "date": str(date.today())}
         if self._lmax:
             run += f", Lmax {self._lmax}"
         run += f", seed {self.seed}"
         seconds = time.monotonic() - self._started
         versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
         settings = ", ".join(f"{name}={value}" for name, value in self.settings.to_dict().items())
-        on_frgc = bool(self._data) and self.is_frgc_v1
-        private = self._show_faces and bool(self._data) and self.dataset.kind != "simulated"
         text = (
             f"**Made from** {run}, in {seconds:.0f} s. Any timings are of {date.today()}.\\\n"
             f"**Settings**, unless the text says otherwise: {settings}.\\\n"
             f"**Versions:** {versions}."
         )
-        record = {"run": run, "on_frgc": on_frgc, "seconds": seconds, "private": private}
-        _show(box("provenance", text), kind="provenance", text=text, **record)
+        on_frgc = bool(self._data) and self.is_frgc_v1
+        self._show(
+            box("provenance", text),
+            kind="provenance",
+            text=text,
+            run=run,
+            on_frgc=on_frgc,
+            **record,
+        )
 
-    def _caption(self, kind: str, caption: str, thesis: str, data: str | None) -> str:
+    def _caption(self, kind: str, caption: str, thesis: str, data: str | None) -> None:
         source = self.label if data is None else data
         start = f"**Compare thesis {thesis}.** " if thesis else ""
-        return box(kind, start + cleandoc(caption) + (f" *Data: {source}.*" if source else ""))
+        text = start + cleandoc(caption) + (f" *Data: {source}.*" if source else "")
+        anchor = slug(thesis) if thesis not in self._compared else ""
+        self._compared.add(thesis)
+        self._show(box(kind, text, anchor), kind="caption", thesis=thesis)
 
+    def _show(self, markdown: str, **record: Any) -> None:
+        self.display({"text/markdown": markdown} | ({RECORD: record} if record else {}))
 
-def _show(markdown: str, **record: Any) -> None:
-    display({"text/markdown": markdown} | ({RECORD: record} if record else {}), raw=True)
+    def display(self, bundle: dict[str, Any]) -> None:
+        """Put one output into the notebook."""
+        display(bundle, raw=True)

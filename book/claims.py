@@ -11,6 +11,15 @@ VERDICTS = {
     "needs-frgc": "needs FRGC v1",
     "not-enough-data": "not enough data",
 }
+# What the claims are about, in words that need no definition.
+TOPICS = {
+    "mathematics": "the mathematics",
+    "mapping": "cleaning a face and putting it on the sphere",
+    "alignment": "its way of aligning faces",
+    "ranking": "its ranking of the ways to compare faces",
+    "predictions": "its predictions",
+    "scores": "its published scores",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class Claim:
     criterion: str
     kind: str
     timed: str
+    topic: str
 
     def verdict(self, passed: bool | None, on_frgc: bool) -> str:
         """The verdict on a measurement; `passed` is None where the data could not give one."""

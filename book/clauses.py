@@ -19,6 +19,7 @@ RELATIONS = {
     "under": operator.lt,
     "at most": operator.le,
 }
+WORDS = {True: "holds", False: "fails", None: "not judged"}
 # Values are rounded, so that 0.9 - 0.8 reaches 0.1.
 FIGURES = 9
 

@@ -28,9 +28,9 @@ if __name__ == "__main__":
             patch_cm(mappings.rebuilt(coefficients, degree), surface, margin=60) @ faces.view(12).T
         )
         lit = faces.render(points, (2.4, 0.3), 8.4, pixels=PIXELS)
-        cameos.append((oval * lit + (1 - oval) * 255)[:, TRIM:-TRIM])
+        cameos.append(np.dstack([lit[..., :3], oval * lit[..., 3:]])[:, TRIM:-TRIM])
     row = np.hstack(cameos).astype(np.uint8)
-    image = Image.fromarray(np.pad(row, [(0, LABEL_PIXELS), (0, 0), (0, 0)], constant_values=255))
+    image = Image.fromarray(np.pad(row, [(0, LABEL_PIXELS), (0, 0), (0, 0)]))
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(28)
     for n, degree in enumerate(DEGREES):
         place = (n + 0.5) * image.width / len(DEGREES), PIXELS

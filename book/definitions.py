@@ -14,9 +14,18 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 def definitions(name: str) -> ModuleType:
     """A notebook's imports, functions, classes and CAPITALS. None of its other code is run."""
     module = ModuleType(name)
-    kept = [node for node in ast.parse(_code(name)).body if _is_definition(node)]
-    exec(compile(ast.Module(kept, []), f"{name}.ipynb", "exec"), vars(module))
+    for statement in filter(_is_definition, statements(name)):
+        execute(statement, module)
     return module
+
+
+def statements(name: str) -> list[ast.stmt]:
+    """All the code of a notebook."""
+    return ast.parse(_code(name)).body
+
+
+def execute(statement: ast.stmt, module: ModuleType) -> None:
+    exec(compile(ast.Module([statement], []), f"{module.__name__}.ipynb", "exec"), vars(module))
 
 
 def sources(name: str) -> set[Path]:

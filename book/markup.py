@@ -7,6 +7,8 @@ from book.claims import VERDICTS
 # Media types of a notebook's outputs: what the builder reads back, and a figure.
 RECORD = "application/vnd.shface+json"
 PLOTLY = "application/vnd.plotly.v1+json"
+# The class of whatever search should not find: folded code, and notes that every chapter has.
+UNSEARCHED = "unsearched"
 # Before a clause, by whether it passed.
 MARKS = {True: "✓ ", False: "✗ "}
 
@@ -20,6 +22,11 @@ def box(kind: str, markdown: str, anchor: str = "") -> str:
     """Markdown inside a block that the style sheet knows as `kind`."""
     target = f' id="{anchor}"' if anchor else ""
     return f'<div class="{kind}"{target}>\n\n{markdown}\n\n</div>\n'
+
+
+def slug(title: str) -> str:
+    """The anchor of a heading or a caption."""
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))
 
 
 def badge(verdict: str, margin: str) -> str:

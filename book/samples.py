@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from book.chapter import ENOUGH_PEOPLE, Chapter
+from book.chapter import ENOUGH_PEOPLE, STANDING_IN, Chapter
 from book.clauses import Clause, Verdict
 from book.markup import plain
 from shface.datasets.dataset import Dataset, Record
@@ -60,6 +60,7 @@ def examples(chapter: Chapter, count: int = 1) -> list[Example]:
             continue
         real = chapter.showable.kind != "simulated"
         label = f"a scan of {plain(record.subject)}" if real else "a simulated face"
+        label += STANDING_IN * (not chapter.may_show_faces)
         found.append(Example(scan, face, label))
         if len(found) == count:
             break

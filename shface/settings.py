@@ -26,6 +26,8 @@ CHOICES = {
     "base": ("thesis", "ellipsoid"),
     "stitch": ("linear", "cubic"),
     "anchor": ("eyes", "centroid"),
+    "fill": ("rows", "bilinear"),
+    "smoothing": ("2x2", "none"),
 }
 
 RANGES = {
@@ -44,7 +46,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 # The settings that only the thesis's cleaning and crop read, and those that only stitching reads.
-CUTTING = ("landmark_jitter_mm", "spike_mm", "crop_width", "crop_top_mm", "max_depth_mm")
+CLEANING = ("fill", "spike_mm", "smoothing")
+CUTTING = ("landmark_jitter_mm", *CLEANING, "crop_width", "crop_top_mm", "max_depth_mm")
 STITCHING = ("band_deg", "stitch")
 
 
@@ -94,6 +97,10 @@ class Settings:
     anchor
         What is set on the base surface: the point midway between the `eyes`' outer corners, or
         the `centroid` of those and the nose tip, as in release 0.1.0.
+    fill
+        Gaps are bridged along the `rows` and then the columns, or `bilinear`: along both alike.
+    smoothing
+        The mean of each `2x2` block of pixels, or `none`.
     """
 
     lmax: int = 200
@@ -111,6 +118,8 @@ class Settings:
     band_deg: float = 5.0
     stitch: str = "linear"
     anchor: str = "eyes"
+    fill: str = "rows"
+    smoothing: str = "2x2"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", check_units(self.units))

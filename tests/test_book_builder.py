@@ -16,13 +16,15 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import book.chapter
-from book.builder import drift, pages, site, summary
+from book.builder import counterparts, drift, pages, summary, tables
 from book.builder.chapters import BOOK, DEFAULTS, NOTEBOOKS, ROOT, Run, chapter_names, contents
 from book.builder.site import ELSEWHERE
 from book.chapter import Chapter
 from book.claims import CLAIMS
 from book.clauses import Clause, Verdict
 from book.markup import plain
+from book.plots.curves import curves
+from book.words import highest
 from shface import Dataset, InputError
 from shface.datasets.files import FileRecord
 from shface.matching.methods import METHODS
@@ -90,11 +92,18 @@ def test_drift_is_a_change_beyond_the_tolerance_in_anything_but_timings(
 
 def test_a_books_tables_replace_only_a_books(run_of, tmp_path):
     runs = [run_of(scores(name="cmc"))]
-    site.save_tables(runs, tmp_path)
-    site.check_tables(runs, tmp_path)
-    (tmp_path / "claims.csv").unlink()
-    with pytest.raises(InputError, match="cmc.csv: is not earlier output"):
-        site.check_tables(runs, tmp_path)
+    staged, results, listing = (tmp_path / name for name in ("staged", "results", "listing"))
+    listing.write_text("old.csv")
+    results.mkdir()
+    for name in ("old.csv", "notes.txt"):
+        (results / name).write_text("text")
+    tables.stage(runs, summary.explained(runs), pd.DataFrame({"run": []}), {}, staged)
+    tables.publish(staged, results, listing)
+    assert {p.name for p in results.iterdir()} == {"notes.txt", *(p.name for p in staged.iterdir())}
+    tables.check(staged, results)
+    (results / "claims.csv").unlink()
+    with pytest.raises(InputError, match="is not earlier output"):
+        tables.check(staged, results)
 
 
 def test_the_registry_has_40_claims_of_three_kinds():
@@ -154,7 +163,7 @@ def test_printed_text_and_injected_parameters_stay_off_the_page(run_of):
     ]
     injected = nbformat.v4.new_code_cell("secret", metadata={"tags": ["injected-parameters"]})
     run.notebook.cells.insert(1, injected)
-    page = pages.chapter_page(run)
+    page = pages.chapter_page(run, summary.explained([run]))
     assert "Said." in page and "secret" not in page
 
 
@@ -168,7 +177,8 @@ def test_a_name_stays_text_in_prose_tables_and_figures(run_of, name):
     cell = parsed(to_html(pd.DataFrame({"name": [name]}))).td
     assert cell.get_text().split() == name.split() and not cell.find()
     title = f"</script>{name}"
-    page = pages.chapter_page(run_of(lambda c: c.figure(style.figure(title=title), "")))
+    run = run_of(lambda c: c.figure(style.figure(title=title), ""))
+    page = pages.chapter_page(run, summary.explained([run]))
     assert json.loads(parsed(page).script.string)["layout"]["title"]["text"] == title
 
 
@@ -176,6 +186,44 @@ def test_each_method_has_a_colour_of_its_own():
     assert len(
         {look["line"]["color"] for look in style.looks(set(METHODS) - {"nearest"}).values()}
     ) + 1 == len(METHODS)
+
+
+@pytest.mark.parametrize(
+    ("second", "widths"),
+    [([1, 2, 3], [6, 4, 2]), ([1, 2.001, 3], [6, 4, 2]), ([3, 0, 1], [4, 2, 2])],
+)
+def test_a_curve_that_another_would_cover_is_wider_than_it(second, widths):
+    figure = curves([0, 1, 2], {"a": [1, 2, 3], "b": second, "c": [1, 2, 3]}, "x", "y")
+    assert [trace.line.width or 2 for trace in figure.data] == widths
+
+
+def test_a_tie_names_everyone_in_it():
+    assert highest({"a": 0.3, "b": 0.1 + 0.2, "c": 0.2, "d": float("nan")}) == "a and b"
+    assert highest(-pd.Series({"a": 0.3, "c": 0.2})) == "c"
+
+
+@pytest.mark.parametrize("name", chapter_names())
+def test_a_notebook_links_only_to_its_neighbours_and_names_pages_that_exist(name):
+    text = "\n".join(cell.source for cell in nbformat.read(NOTEBOOKS / f"{name}.ipynb", 4).cells)
+    for link in re.findall(r"\]\(([\w./#-]+\.(?:md|ipynb)[\w#-]*|#[\w-]+)\)", text):
+        assert (NOTEBOOKS / link).is_file() and "/" not in link
+    named = re.findall(r"`(book/[\w/]+\.md)", text)
+    assert named == re.findall(r"see\s+`(book/[\w/]+\.md)", text)
+    assert all((ROOT / page).is_file() for page in named)
+
+
+def test_the_index_has_each_figure_table_and_equation_once():
+    last = {
+        "Figure": {1: 6, 2: 9, 3: 20, 4: 47, 5: 9, "A": 1, "B": 1, "D": 2},
+        "Table": {4: 6, 5: 6},
+        "Equation": {2: 22, 3: 31, 4: 11, "A": 1, "B": 7, "C": 16, "D": 1},
+    }
+    assert [place[:2] for place in counterparts.places([])] == [
+        (kind, f"{chapter}.{number + 1}")
+        for kind in last
+        for chapter, count in last[kind].items()
+        for number in range(count)
+    ]
 
 
 def test_the_contents_list_every_page_and_nothing_else():
@@ -216,7 +264,7 @@ def test_a_path_reaches_the_builder_as_typed(tmp_path):
     data = tmp_path / 'it\'s "$HOME" $(info made) `echo run`; #1'
     result = make("reproduce", f"DATA={data}", f"OUT={tmp_path / 'a book'}")
     assert result.returncode == 2 and f"{data}: no such file" in result.stderr
-    assert result.stdout == ""
+    assert result.stdout == f"building with DATA={data} LMAX=200 SEED=0\n"
 
 
 @pytest.mark.parametrize(
@@ -233,7 +281,12 @@ def test_a_bad_variable_is_named(tmp_path, variable, message):
     assert result.returncode == 2 and message in result.stderr and "Traceback" not in result.stderr
 
 
-def test_a_variable_of_the_environment_is_no_parameter():
+def test_of_the_environment_only_lmax_is_a_parameter(tmp_path):
+    usual = {"LMAX": "0", "DATA": "elsewhere", "SEED": "3"}
+    assert make("reproduce", f"OUT={tmp_path}", **usual).stdout.split() == [
+        *("building", "with", "DATA=simulated", "LMAX=0", "SEED=0")
+    ]
+    assert "LMAX=-1 " in make("reproduce", f"OUT={tmp_path}", "LMAX=-1", **usual).stdout
     assert "--show-faces" not in make("--dry-run", "reproduce", SHOW_FACES="1").stdout
     assert "--show-faces" in make("--dry-run", "reproduce", "SHOW_FACES=1").stdout
 

@@ -1,81 +1,23 @@
-"""Whole builds on five people's scans: privacy, repeatability, and every page in a browser."""
+"""Whole builds on five people's scans: privacy, repeatability, and what a re-run keeps."""
 
 import base64
-import csv
 import json
 import os
 import shutil
+import signal
 import subprocess
-import sys
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
-from playwright.sync_api import expect, sync_playwright
 
 import shface
-from book.builder.chapters import ROOT, chapter_names, contents
+from book.builder.chapters import ROOT, chapter_names
 from book.claims import CLAIMS, VERDICTS
-from shface.datasets.simulated import cohort
-from shface.scan import LANDMARKS
+from tests.books import LMAX, NAMES, PAGES, build, command, soup
 
-LMAX = 10
-# Each holds the word that is searched for, and the first is a formula and markup too.
-NAMES = ["=zyzzy <i id=planted>*a*</i> $b$", "Zyzzy Two", "zyzzy3", "zyzzy4", "zyzzy5"]
-PAGES = ["index", *contents()]
-QUIET_CHROMIUM = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
-
-
-def build(out, scans, *options, **environment):
-    command = [sys.executable, "-m", "book.builder", "--out", out, "--data", scans, "--lmax", LMAX]
-    result = subprocess.run(
-        [str(part) for part in (*command, *options)],
-        cwd=ROOT,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-@pytest.fixture(scope="module")
-def scans(tmp_path_factory):
-    """A manifest of people from another seed than the book's own, with one file that is empty."""
-    folder = tmp_path_factory.mktemp("zyzzy-scans")
-    marks = [f"{mark}_{axis}" for mark in LANDMARKS for axis in "xy"]
-    rows = [["path", "subject", *marks]]
-    for n, record in enumerate(cohort(len(NAMES), seed=7).records):
-        scan = record.load()
-        np.save(folder / f"zyzzy{n}.npy", scan.xyz)
-        rows.append([f"zyzzy{n}.npy", NAMES[record.person], *scan.landmarks.ravel()])
-    (folder / "zyzzy-empty.npy").touch()
-    with (folder / "manifest.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([*rows, ["zyzzy-empty.npy", *rows[-1][1:]]])
-    return folder
-
-
-@pytest.fixture(scope="module")
-def book(scans, tmp_path_factory):
-    out = tmp_path_factory.mktemp("zyzzy-book")
-    build(out, scans)
-    return out
-
-
-def soup(path):
-    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+pytestmark = pytest.mark.xdist_group("book")
 
 
 def mentions(book, word):
@@ -125,8 +67,21 @@ def test_every_claim_is_judged_and_five_people_are_too_few_for_some(book):
     verdicts = claims.set_index("id").verdict
     assert list(verdicts[["C1", "C12", "C38"]]) == ["holds", "not-enough-data", "needs-frgc"]
     assert list(claims.margin.isna()) == list(~claims.verdict.isin(["holds", "fails"]))
-    for name in ("recognition", "verification", "baselines", "sensitivity", "beyond"):
+    for name in set(chapter_names()) - {"primer"}:
         assert "No conclusion is drawn" in soup(book / "html" / f"{name}.html").text
+
+
+def test_a_simulated_face_is_labelled_wherever_it_stands_in(book):
+    for name in ("data", "mappings", "bandwidth", "rotation", "recognition", "verification"):
+        captions = soup(book / "html" / f"{name}.html").select(".figure-caption, .table-caption")
+        simulated = [each.text for each in captions if "simulated" in each.text]
+        assert simulated and all("in place of the data" in text for text in simulated)
+
+
+def test_the_results_say_what_made_them(book):
+    made = json.loads((book / "results" / "build.json").read_text())
+    assert made["parameters"]["lmax"] == LMAX and made["versions"]["numpy"] == np.__version__
+    assert "5 people" in made["data"]["name"] and list(made["chapters"]) == chapter_names()
 
 
 def test_each_chapter_says_what_made_it(book):
@@ -170,112 +125,21 @@ def test_shown_faces_keep_names_as_text_and_go_with_the_next_build(book, scans, 
     assert mentions(shown, "zyzzy") == mentions(shown, "show_faces=1.</b>") == []
 
 
-@pytest.fixture(scope="module")
-def site(request):
-    """The book that `SHFACE_TEST_BOOK` names, or else the small one."""
-    named = os.environ.get("SHFACE_TEST_BOOK")
-    return Path(named).resolve() if named else request.getfixturevalue("book") / "html"
-
-
-def test_no_link_is_broken_and_no_page_is_over_5_mb(site):
-    pages = {path: soup(path) for path in (site / f"{name}.html" for name in PAGES)}
-    anchors = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
-    for path, page in pages.items():
-        assert path.stat().st_size < 5_000_000, path.name
-        for tag in page.select("[href], [src]"):
-            url = urlsplit(tag.get("href") or tag.get("src"))
-            if url.scheme:
-                assert tag.name == "a", f"{path.name} loads {url.geturl()}"
-                continue
-            target = (path.parent / unquote(url.path)).resolve() if url.path else path
-            assert target.is_file(), f"{path.name} links to {url.geturl()}"
-            assert not url.fragment or url.fragment in anchors[target], (path.name, url.geturl())
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
-
-
-@pytest.fixture(scope="module")
-def address(site):
-    handler = partial(SimpleHTTPRequestHandler, directory=site)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.fixture
-def page(browser, address):
-    """A phone's screen. A console error, or a request beyond the book, fails the test."""
-    page, faults = browser.new_page(viewport={"width": 390, "height": 844}), []
-
-    def refuse(route):
-        faults.append(f"requested {route.request.url}")
-        route.abort()
-
-    page.set_default_timeout(90_000)
-    page.route(lambda url: not url.startswith(address), refuse)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    yield page
-    page.close()
-    assert faults == []
-
-
-def drawn(plot):
-    plot.evaluate("plot => plot.scrollIntoView({behavior: 'instant', block: 'center'})")
-    plot.and_(plot.page.locator(".drawn")).wait_for()
-    return plot
-
-
-@pytest.mark.parametrize("name", PAGES)
-def test_a_page_draws_every_figure_and_equation_and_fits_a_phone(page, address, name):
-    page.goto(f"{address}{name}.html")
-    page.evaluate("window.MathJax?.startup?.promise")
-    for plot in page.locator(".plot").all():
-        marks = ".trace path, .trace image, .hm image, .imagelayer image, .im image, .scene canvas"
-        assert drawn(plot).locator(f"{marks}, .gl-container canvas, .annotation").count()
-    assert page.locator(".math:not(:has(mjx-container)), [data-mjx-error]").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def test_the_report_draws_offline_and_fits_a_phone(browser, scans, tmp_path):
-    settings = {"<a href='x'>mine</a>": shface.Settings(lmax=LMAX), "tuned": "tuned"}
-    shface.evaluate(shface.load(scans), settings, ["T1"]).save(tmp_path)
-    page, faults = browser.new_page(viewport={"width": 390, "height": 844}, offline=True), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator(".legendtext", has_text="sht-euc on <a href='x'>mine</a>")).to_have_count(3)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth") and faults == []
-    assert "zyzzy" not in page.content().lower()
-
-
-def test_the_slider_changes_the_face(page, address):
-    page.goto(f"{address}bandwidth.html")
-    plot = drawn(page.locator(".plot").first)
-    face = plot.locator(".gl-container canvas").first
-    before = face.screenshot()
-    rail = plot.locator(".slider-rail-touch-rect")
-    rail.click(position={"x": rail.bounding_box()["width"] - 5, "y": 10}, force=True)
-    plot.get_by_text("Lmax 300").wait_for()
-    assert face.screenshot() != before
-
-
-def test_search_finds_a_chapter(page, address):
-    page.goto(f"{address}search.html?q=hemisphere")
-    result = page.locator("#search-results a[href^='mappings.html']").first
-    assert "sphere" in result.text_content()
-
-
-def test_the_menu_opens_on_a_phone_and_leads_to_a_chapter(page, address):
-    page.goto(f"{address}index.html")
-    page.locator(".primary-toggle:visible").click()
-    page.locator(".bd-docs-nav").get_by_role("link", name="Verdicts").click()
-    expect(page.locator(".verdicts tbody tr")).to_have_count(len(CLAIMS), timeout=90_000)
+def test_an_interrupted_or_refused_build_leaves_the_book_and_its_chapters(book, scans, tmp_path):
+    again = shutil.copytree(book, tmp_path / "book")
+    files = [path for top in ("html", "results") for path in (again / top).rglob("*.*")]
+    before = [path.read_bytes() for path in files]
+    other = ("--lmax", LMAX + 1, "--chapter", "recognition")
+    options = {"cwd": ROOT, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command(again, scans, *other), **options) as builder:
+        assert "compiling the book\n" in iter(builder.stdout.readline, "")
+        os.killpg(builder.pid, signal.SIGINT)
+    assert subprocess.run(command(again, scans, "--people", 2), **options).returncode == 2
+    assert [path.read_bytes() for path in files] == before
+    assert "running" not in build(again, scans, *other)
+    page = soup(again / "html" / "changes.html")
+    assert {"this run", "reference", f"1: Lmax {LMAX}"} <= {th.text for th in page.select("th")}
+    # A build of other people takes neither the chapters nor the scores of these.
+    assert mentions(again, "scans listed in a manifest")
+    assert "running" not in build(again, "simulated", "--chapter", "primer")
+    assert mentions(again, "scans listed in a manifest") == []

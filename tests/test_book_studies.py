@@ -70,9 +70,9 @@ def test_a_portrait_shows_the_nearer_surface_the_right_way_up():
     far, near = (np.dstack([x, y, np.full_like(x, z)]) for z in (0, 1))
     sheets = np.vstack([near, np.full((1, 5, 3), np.nan), far])
     image = faces.render(sheets, (0, 0), 1, tint=sheets[..., 2] * 2 - 1, pixels=40)
-    red, _, blue = image[10, 30].astype(int)
+    red, _, blue, _ = image[10, 30].astype(int)
     assert blue > red
-    assert (image[21:] == 255).all() and (image[:, :19] == 255).all()
+    assert image[10, 30, 3] == 255 and not (image[21:, :, 3].any() or image[:, :19, 3].any())
 
 
 def test_snr_and_mean_error_are_those_of_a_known_miss(monkeypatch):

@@ -6,6 +6,7 @@ and the installers must name files that exist. tests/test_install.py does real i
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,7 @@ names_real_files() {
     case $word in .|.[/[]*|*.yml|*.lock|*.txt) test -e "$CHECKOUT/${word%%[*}";; esac
   done
 }
-pip() { names_real_files "$@"; }
+pip() { names_real_files "$@"; source .venv/bin/activate; }
 micromamba() { names_real_files "$@"; }
 git() { test "$1" = clone; mkdir -p "$(basename "${!#}" .git)"; }
 python() { if [ "$1 $2" = "-m pip" ]; then pip "$@"; else command python "$@"; fi; }
@@ -49,7 +50,7 @@ def as_script(runnable):
             continue
         python += code
         if [language for language, _ in runnable[at + 1 : at + 2]] != ["python"]:
-            script.append(f"python - <<'END_OF_BLOCKS'\n{python}END_OF_BLOCKS")
+            script.append(f"\"$PYTHON\" - <<'END_OF_BLOCKS'\n{python}END_OF_BLOCKS")
     return "\n".join(script)
 
 
@@ -69,13 +70,18 @@ def home(tmp_path_factory):
 def test_the_blocks_of_a_page_run(page, home, tmp_path):
     assert not {"sh", "shell", "py", ""} & {language for language, _ in blocks(page)}
     runnable = [block for block in blocks(page) if block[0] in LANGUAGES]
-    (tmp_path / ".venv").symlink_to(sys.prefix)
+    # As after the README's set-up, `shface` is on the path only once a page has put it there.
+    commands = str(Path(sys.executable).parent)
+    (tmp_path / ".venv" / "bin").mkdir(parents=True)
+    (tmp_path / ".venv" / "bin" / "activate").write_text(f'PATH={shlex.quote(commands)}:"$PATH"')
+    path = [folder for folder in os.get_exec_path() if not Path(folder, "shface").is_file()]
     environment = os.environ | {
         "HOME": str(home),
         "CHECKOUT": str(ROOT),
         "PYTHONPATH": str(ROOT),
         "MAKEFLAGS": "",
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": os.pathsep.join(path),
+        "PYTHON": sys.executable,
     }
     command = [shutil.which("bash"), "-c", as_script(runnable)]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

@@ -123,24 +123,10 @@ def test_the_most_confused_pair_and_the_four_counts():
 def test_lda_separates_noise_when_fitted_but_not_when_scans_are_left_out():
     rows, who = np.random.default_rng(0).normal(size=(12, 400)), np.arange(12) % 2
     lda = make_matcher("sht-lda")
-    assert verification.wrong_side(verification.positions(lda, rows, who, rows), who) == 0
-    assert verification.wrong_side(verification.left_out_positions(lda, rows, who), who) >= 3
-
-
-def test_a_failure_is_blamed_on_whatever_revives_the_claim():
-    def outcome(*holding):
-        return SimpleNamespace(passed={id: id in holding for id in "abcdef"})
-
-    causes = sensitivity.blame(
-        outcome("f"), outcome("e"), {"R": outcome("b", "d")}, {0.5: outcome("c", "d")}
+    assert not verification.on_wrong_side(verification.positions(lda, rows, who, rows), who).any()
+    assert (
+        verification.on_wrong_side(verification.left_out_positions(lda, rows, who), who).sum() >= 3
     )
-    assert dict(causes[["claim", "cause"]].values) == {
-        "a": "the method",
-        "b": "our reading",
-        "c": "the data",
-        "d": "our reading or the data",
-        "e": "the data",
-    }
 
 
 def test_the_panel_takes_the_first_people_with_enough_scans():

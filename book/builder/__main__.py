@@ -7,10 +7,13 @@ import signal
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from book.builder import drift, site, summary
+from book.builder import changes, drift, history, site, summary, tables
 from book.builder.chapters import BOOK, DEFAULTS, ROOT, Run, chapter_names
 from book.builder.runner import ChapterError, run_chapters
+from book.builder.shelf import Shelf
+from book.builder.stamps import stamps
 from shface.errors import InputError
 from shface.experiment import cache
 from shface.io.output import check_folder, check_replaceable
@@ -32,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--chapter", choices=chapter_names(), help="run this chapter only")
     add("--out", type=_folder, help="build into OUT/html and OUT/results")
     add("--renew", action="store_true", help="make this build's tables the reference results")
-    add("--clean", action="store_true", help="delete the build and empty the scan cache")
+    add("--clean", action="store_true", help="delete the build; without --out, the cache too")
     parser.set_defaults(**DEFAULTS)
     return parser
 
@@ -49,14 +52,11 @@ def _adopt(build: Path) -> None:
     check_folder(build)
     for path in build.glob("*"):
         check_replaceable(path, b"", witness=build / MARKER)
-    (build / "notebooks").mkdir(parents=True, exist_ok=True)
+    build.mkdir(parents=True, exist_ok=True)
     (build / MARKER).touch()
-
-
-def _remove_tables(build: Path, results: Path) -> None:
-    """Remove the tables of the last build, and nothing else that `results` may hold."""
-    for name in (build / MARKER).read_text().splitlines():
-        (results / name).unlink(missing_ok=True)
+    for private in ("notebooks", "runs"):  # These outlast the book that they were made for.
+        (build / private).mkdir(exist_ok=True)
+        (build / private).chmod(0o700)
 
 
 def _drifted(runs: list[Run]) -> list[str]:
@@ -67,10 +67,33 @@ def _drifted(runs: list[Run]) -> list[str]:
     )
 
 
+def _publish(
+    runs: list[Run], shelf: Shelf, parameters: dict[str, Any], build: Path, results: Path
+) -> None:
+    """Make the whole book aside, and only then replace the last one."""
+    claims, this = summary.explained(runs), history.outcome(runs, shelf.wanted)
+    earlier = history.earlier(this, build / "runs", shelf.wanted)
+    compared = changes.named(this, history.reference(), earlier)
+    made = history.description(runs, parameters)
+    tables.stage(runs, claims, changes.all_scores(compared), made, build / "tables")
+    tables.check(build / "tables", results)
+    values = changes.substitutions(compared)
+    new = site.compile_site(runs, claims, values, build, parameters["show_faces"])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # What is left takes a moment.
+    if new:
+        site.swap(new, build / "html")
+    tables.publish(build / "tables", results, build / MARKER)
+    history.keep(this, build / "runs")
+    shelf.tidy()
+
+
 def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]:
     """Build the book, and return what is wrong with it."""
     parameters = {key: getattr(options, key) for key in DEFAULTS}
     parameters["show_faces"] = bool(options.show_faces)
+    stated = (f"{key.upper()}={getattr(options, key)}" for key in (*DEFAULTS, "chapter"))
+    words = " ".join(text for text in stated if not text.endswith(("=None", "=False")))
+    print(f"building with {words}", flush=True)
     Settings(lmax=options.lmax)
     is_default = parameters | {"scheduler": None} == DEFAULTS
     if options.renew and not is_default:
@@ -79,16 +102,14 @@ def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]
         os.umask(0o077)  # The pages will hold biometric data.
         build.chmod(0o700)
     names = [options.chapter] if options.chapter else chapter_names()
-    runs = run_chapters(names, parameters, build / "notebooks")
-    site.check_tables(runs, results)
-    _remove_tables(build, results)
-    tables = site.save_tables(runs, results)
-    (build / MARKER).write_text("\n".join(table.name for table in tables))
-    site.compile_site(runs, tables, build, parameters["show_faces"])
-    print(f"the book is at {build / 'html' / 'index.html'}, and its tables in {results}")
+    shelf = Shelf(build / "notebooks", stamps(parameters))
+    run_chapters(names, parameters, shelf)
+    runs = shelf.runs()
     checked = [run for run in runs if is_default and run.name in names]
     for run in checked if options.renew else []:
         drift.renew(run)
+    _publish(runs, shelf, parameters, build, results)
+    print(f"the book is at {build / 'html' / 'index.html'}, and its tables in {results}")
     return summary.inconsistencies(runs) + _drifted(checked)
 
 
@@ -101,10 +122,11 @@ def main() -> int:
     try:
         _adopt(build)
         if options.clean:
-            _remove_tables(build, results)
-            for made in ("html", "notebooks", "source", "sphinx"):
+            tables.remove(results, build / MARKER)
+            for made in ("html", "notebooks", "runs", "source", "sphinx", "tables"):
                 shutil.rmtree(build / made, ignore_errors=True)
-            cache.clear()
+            if not options.out:  # Every build shares the cache.
+                cache.clear()
             return 0
         problems = _build(options, build, results)
     except (InputError, ChapterError) as error:

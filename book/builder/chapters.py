@@ -70,7 +70,7 @@ class Run:
         ]
 
     def records(self, kind: str) -> list[dict[str, Any]]:
-        """What the chapter recorded of one kind: `table`, `claim`, `finding` or `provenance`."""
+        """What the chapter recorded of one kind, such as `table`, `claim` or `finding`."""
         outputs = [output for cell in self.notebook.cells for output in cell.get("outputs", [])]
         records = [output.get("data", {}).get(RECORD, {}) for output in outputs]
         return [record for record in records if record.get("kind") == kind]

@@ -1,4 +1,4 @@
-"""A Sphinx extension: the `datatable` directive, and scripts copied from installed packages."""
+"""A Sphinx extension: the `datatable` directive, what search finds, and scripts from packages."""
 
 import shutil
 from importlib.metadata import distribution
@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 from docutils import nodes
 from docutils.parsers.rst.directives import unchanged_required
+from sphinx import addnodes
 from sphinx.application import Sphinx
+from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.util.docutils import SphinxDirective
 
 from book.builder.chapters import ROOT
-from book.markup import download_link
+from book.markup import UNSEARCHED, download_link
 from shface.plots.tables import to_html
 
 # No script is fetched from the network, and none is committed.
@@ -43,6 +45,19 @@ class DataTable(SphinxDirective):
         return [caption, nodes.raw("", html, format="html")]
 
 
+class Builder(StandaloneHTMLBuilder):
+    """Its search skips what is marked so, and knows the thesis's numbers."""
+
+    def index_page(self, pagename: str, doctree: nodes.document, title: str) -> None:
+        searched = doctree.deepcopy()
+        for node in [*searched.findall(nodes.Element)]:
+            if UNSEARCHED in node["classes"]:
+                node.parent.remove(node)
+        own = self.config.search_entries.get(pagename, [])
+        searched += addnodes.index(entries=[("single", *each, "main", None) for each in own])
+        super().index_page(pagename, searched, title)
+
+
 def _add_plotly(app: Sphinx, page: str, template: str, context: dict, tree: Any) -> None:
     if '<div class="plots' in context.get("body", ""):
         app.add_js_file("plotly.min.js", defer="defer")
@@ -55,6 +70,8 @@ def _copy_files(app: Sphinx, error: Exception | None) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.add_builder(Builder, override=True)
+    app.add_config_value("search_entries", {}, "")
     app.add_directive("datatable", DataTable)
     app.connect("html-page-context", _add_plotly)
     app.connect("build-finished", _copy_files)

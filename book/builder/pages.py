@@ -8,11 +8,14 @@ import json
 from itertools import groupby
 from typing import Any
 
+import pandas as pd
+
 from book.builder.chapters import Run
-from book.markup import PLOTLY, RECORD, box, download_link
+from book.markup import PLOTLY, RECORD, UNSEARCHED, box, download_link
 
 
-def chapter_page(run: Run) -> str:
+def chapter_page(run: Run, claims: pd.DataFrame) -> str:
+    """`claims` are the whole book's, as `summary.explained` gives them."""
     blocks: list[str] = []
     code: list[str] = []
     for cell in run.notebook.cells:
@@ -21,15 +24,20 @@ def chapter_page(run: Run) -> str:
             blocks.append(cell.source)
         elif "shown" in tags:
             blocks += [_folded("\n\n".join(code))] * bool(code) + [_fenced(cell.source)]
-            blocks += _outputs([output.get("data", {}) for output in cell.outputs], run)
+            blocks += _outputs([output.get("data", {}) for output in cell.outputs], run, claims)
             code = []
         elif "parameters" not in tags and "injected-parameters" not in tags:
             # Cells with no output join the next, so that fewer folds interrupt the text.
             code.append(cell.source)
-            if shown := _outputs([output.get("data", {}) for output in cell.outputs], run):
+            if shown := _outputs([output.get("data", {}) for output in cell.outputs], run, claims):
                 blocks += [_folded("\n\n".join(code)), *shown]
                 code = []
-    return with_note("\n\n".join(blocks), box("run", f"Made from {run.provenance['run']}."))
+    note = (
+        f"Made from {run.provenance['run']}. "
+        f'<a href="notebooks/{run.name}.ipynb" download>Download the notebook</a>, or '
+        f"[run it again](manual/running.md#parameters) with `make reproduce CHAPTER={run.name}`."
+    )
+    return with_note("\n\n".join(blocks), _unsearched("run", note))
 
 
 def with_note(page: str, note: str) -> str:
@@ -38,19 +46,35 @@ def with_note(page: str, note: str) -> str:
     return f"{title}\n\n{note}\n{rest}\n"
 
 
-def _fenced(code: str) -> str:
-    return f"````python\n{code}\n````"
+def _unsearched(kind: str, markdown: str) -> str:
+    return f":::{{container}} {kind} {UNSEARCHED}\n{markdown}\n:::\n"
+
+
+def _fenced(code: str, kind: str = "shown") -> str:
+    return f"````{{code-block}} python\n:class: {kind}\n\n{code}\n````"
 
 
 def _folded(code: str) -> str:
-    return f'<details class="code"><summary>code</summary>\n\n{_fenced(code)}\n\n</details>'
+    fenced = _fenced(code, UNSEARCHED)
+    return f'<details class="code"><summary>code</summary>\n\n{fenced}\n\n</details>'
 
 
-def _outputs(bundles: list[dict[str, Any]], run: Run) -> list[str]:
+def _claim(record: dict[str, Any], claims: pd.DataFrame) -> str:
+    """A claim's box, with what only the whole book knows: other data, and a failure's cause."""
+    row, lines = claims[claims["id"] == record["id"]].iloc[0], []
+    if signs := [f'<span class="on">{sign} {kind}</span>' for kind, sign in row.signs.items()]:
+        lines.append(f"[*On other data:*](verdicts.md#on-other-data) {' '.join(signs)}")
+    if row.cause:
+        lines.append(f"[*Cause:*](verdicts.md#why-claims-fail) **{row.cause}**. {row.evidence}")
+    text = "\n\n".join([record["text"], *lines])
+    return box(f"claim {record['verdict']}", text, record["id"].lower())
+
+
+def _outputs(bundles: list[dict[str, Any]], run: Run, claims: pd.DataFrame) -> list[str]:
     blocks = []
     for are_figures, group in groupby(bundles, lambda bundle: PLOTLY in bundle):
         if are_figures:
-            blocks.append(_figures([bundle[PLOTLY] for bundle in group]))
+            blocks.append(figure_grid([bundle[PLOTLY] for bundle in group]))
             continue
         for bundle in group:
             record = bundle.get(RECORD, {})
@@ -59,13 +83,15 @@ def _outputs(bundles: list[dict[str, Any]], run: Run) -> list[str]:
                 blocks.append(bundle["text/html"] + download_link(name, f"results/{name}"))
             elif record.get("kind") == "provenance":
                 commit = f"**Commit:** {run.notebook.metadata['commit']}."
-                blocks.append(box("provenance", f"{record['text']} {commit}"))
-            elif "text/markdown" in bundle:
+                blocks.append(_unsearched("provenance", f"{record['text']} {commit}"))
+            elif record.get("kind") == "claim":
+                blocks.append(_claim(record, claims))
+            elif bundle.get("text/markdown"):
                 blocks.append(bundle["text/markdown"])
     return blocks
 
 
-def _figures(figures: list[dict[str, Any]]) -> str:
+def figure_grid(figures: list[dict[str, Any]]) -> str:
     """A grid that `book.js` draws into. The JSON is inline, so the book opens as files too."""
     panels = []
     for figure in figures:

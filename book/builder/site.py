@@ -1,4 +1,4 @@
-"""Lay out the pages and tables of a set of runs, and compile them with Jupyter Book."""
+"""Lay out the pages of a set of runs, and compile them with Jupyter Book, aside."""
 
 import re
 import shutil
@@ -6,54 +6,48 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
-from book.builder import summary
-from book.builder.chapters import BOOK, ROOT, Run, contents
+from book.builder import counterparts, summary
+from book.builder.chapters import BOOK, NOTEBOOKS, ROOT, Run, contents
 from book.builder.pages import chapter_page, with_note
-from book.builder.runner import ChapterError, digest
-from shface.io.output import check_replaceable, write_csv
+from book.builder.runner import ChapterError
+from book.builder.stamps import digest
 
-CLAIM_COLUMNS = ["id", "claim", "criterion", "measured", "verdict", "data", "margin"]
 ELSEWHERE = {"datasets": ROOT / "data" / "README.md"}
 PRIVATE = (
     "<b>Private: built with SHOW_FACES=1.</b> This book may show real people's faces and names. "
     "Do not publish or share it."
 )
+STAMP = ".stamp"
 
 
-def check_tables(runs: list[Run], folder: Path) -> None:
-    """Refuse to overwrite tables that are not a book's, such as those of `shface evaluate`."""
-    for name in ["claims", *(table.name for run in runs for table in run.tables)]:
-        signature = ",".join(CLAIM_COLUMNS[:5]).encode()
-        check_replaceable(folder / f"{name}.csv", signature, witness=folder / "claims.csv")
+def compile_site(
+    runs: list[Run], claims: pd.DataFrame, values: dict[str, str], build: Path, show_faces: bool
+) -> Path | None:
+    """The folder of a new site, with the files of `build/tables`; None if `build/html` is the same.
 
-
-def save_tables(runs: list[Run], folder: Path) -> list[Path]:
-    """Write every table of the book, and return the files."""
-    frames = {"claims.csv": summary.judged(runs)[CLAIM_COLUMNS]}  # it vouches for the rest
-    frames |= {f"{table.name}.csv": table.frame for run in runs for table in run.tables}
-    for name, frame in frames.items():
-        write_csv(frame, folder / name)
-    return [folder / name for name in frames]
-
-
-def compile_site(runs: list[Run], tables: list[Path], build: Path, show_faces: bool) -> None:
-    """Write `build/html`, unless it was already made from the same pages."""
-    source, output, stamp = build / "source", build / "sphinx", build / "html.stamp"
-    pages, config = _pages(runs), yaml.safe_load((BOOK / "_config.yml").read_text("utf-8"))
+    `values` fill the `{{name}}`s of the written pages.
+    """
+    source, output = build / "source", build / "sphinx"
+    site, places = output / "_build" / "html", counterparts.places(runs)
+    values = values | summary.substitutions(runs, claims) | counterparts.substitutions(places)
+    pages = _pages(runs, claims, values)
+    config = yaml.safe_load((BOOK / "_config.yml").read_text("utf-8"))
+    config["sphinx"]["config"]["search_entries"] = counterparts.search_entries(places)
     if show_faces:
         config["sphinx"]["config"]["html_theme_options"]["announcement"] = PRIVATE
     inputs = [BOOK / "_toc.yml", BOOK / "references.bib"]
     inputs += [path for path in (BOOK / "_static").iterdir() if path.is_file()]
+    downloads = {"results": [*build.glob("tables/*")], "notebooks": [*NOTEBOOKS.glob("*.ipynb")]}
     # The API reference and the manual's tables are read while compiling.
     read_later = [*ROOT.glob("shface/**/*.py"), *ROOT.glob("data/*.csv"), *BOOK.glob("builder/*")]
-    made_from = digest(inputs + read_later + tables, (pages, config))
-    if (build / "html").exists() and stamp.exists() and stamp.read_text() == made_from:
-        return
+    made_from = digest(sum(downloads.values(), inputs + read_later), (pages, config))
+    if (build / "html" / STAMP).exists() and (build / "html" / STAMP).read_text() == made_from:
+        return None
     # The site starts empty, as an updated search index keeps the words of earlier pages.
-    shutil.rmtree(build / "html", ignore_errors=True)
-    shutil.rmtree(output / "_build" / "html", ignore_errors=True)
+    shutil.rmtree(site, ignore_errors=True)
     for path in inputs:
         _update(source / path.relative_to(BOOK), path.read_bytes())
     _update(source / "_config.yml", yaml.safe_dump(config).encode())
@@ -66,15 +60,28 @@ def compile_site(runs: list[Run], tables: list[Path], build: Path, show_faces: b
     if compiled.returncode:
         shutil.rmtree(output, ignore_errors=True)  # Or the warnings would not come again.
         raise ChapterError(f"Jupyter Book failed:\n{compiled.stderr}")
-    for table in tables:
-        _update(output / "_build" / "html" / "results" / table.name, table.read_bytes())
-    (output / "_build" / "html").rename(build / "html")
-    stamp.write_text(made_from)
+    for folder, paths in downloads.items():
+        for path in paths:
+            _update(site / folder / path.name, path.read_bytes())
+    (site / STAMP).write_text(made_from)
+    return site
 
 
-def _pages(runs: list[Run]) -> dict[str, str]:
-    pages = {run.name: chapter_page(run) for run in runs}
-    values = summary.substitutions(runs)
+def swap(new: Path, served: Path) -> None:
+    """Move a new site in. Each file is replaced in one step, so none is ever missing."""
+    files = [path.relative_to(new) for path in new.rglob("*") if path.is_file()]
+    (served / STAMP).unlink(missing_ok=True)
+    # What a page needs comes before the page, and the stamp only when all else is in place.
+    for path in sorted(files, key=lambda path: (path.name == STAMP, path.suffix == ".html")):
+        (served / path).parent.mkdir(parents=True, exist_ok=True)
+        (new / path).replace(served / path)
+    for path in set(served.rglob("*")) - {served / path for path in files}:
+        if path.is_file():
+            path.unlink()
+
+
+def _pages(runs: list[Run], claims: pd.DataFrame, values: dict[str, str]) -> dict[str, str]:
+    pages = {run.name: _linked_to_the_manual(chapter_page(run, claims)) for run in runs}
     for name, title in ({"index": ""} | contents()).items():
         if (path := ELSEWHERE.get(name, BOOK / f"{name}.md")).exists():
             pages[name] = re.sub(r"\{\{(\w+)\}\}", lambda m: values[m[1]], path.read_text("utf-8"))
@@ -82,6 +89,16 @@ def _pages(runs: list[Run]) -> dict[str, str]:
             pages[name] = f"# {title}\n\nNot run yet: `make reproduce` runs every chapter.\n"
     notice = summary.mixed_notice(runs)
     return {name: with_note(_relinked(text), notice) for name, text in pages.items()}
+
+
+def _linked_to_the_manual(page: str) -> str:
+    """Jupyter cannot follow a link out of its folder, so a notebook only names such a page."""
+    titles = contents()
+    return re.sub(
+        r"(?<=see)\s+`book/([\w/]+)\.md(#[\w-]+)?`",
+        lambda found: f" [{titles[found[1]]}]({found[1]}.md{found[2] or ''})",
+        page,
+    )
 
 
 def _relinked(page: str) -> str:

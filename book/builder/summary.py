@@ -2,12 +2,15 @@
 
 from collections import Counter
 from html import escape
+from typing import Any
 
 import pandas as pd
 
-from book.builder.chapters import Run, chapter_names, contents
-from book.claims import CLAIMS
-from book.markup import badge, box
+from book.builder import causes
+from book.builder.chapters import DEFAULTS, Run, chapter_names, contents
+from book.claims import CLAIMS, TOPICS
+from book.markup import badge, box, slug
+from book.words import listed
 
 # The parts of a stamp that all chapters should share, and how a reader is told of each.
 SHARED = {
@@ -28,13 +31,41 @@ TALLY = {
 def judged(runs: list[Run]) -> pd.DataFrame:
     """One row per claim that has been judged, in the order of the registry."""
     rows = [
-        vars(CLAIMS[record["id"]]) | record | {"chapter": run.name}
+        vars(CLAIMS[record["id"]])
+        | record
+        | {"chapter": run.name, "lmax": run.stamp.get("lmax", DEFAULTS["lmax"])}
         for run in runs
         for record in run.records("claim")
     ]
     rows.sort(key=lambda row: list(CLAIMS).index(row["id"]))
     columns = ["id", "claim", "criterion", "measured", "verdict", "data", "margin"]
-    return pd.DataFrame(rows, columns=[*columns, "lines", "where", "chapter"])
+    return pd.DataFrame(rows, columns=[*columns, "lines", "where", "chapter", "topic", "lmax"])
+
+
+def explained(runs: list[Run]) -> pd.DataFrame:
+    """The same, with each claim's `signs` on other data, and a failure's `cause` and `evidence`."""
+    claims, others = judged(runs), causes.elsewhere(runs)
+    alike = {run.name: [other for other in runs if not _differing([run, other])] for run in runs}
+    found = [
+        causes.cause(row, _retrials(alike[row["chapter"]]), others)
+        if row["verdict"] == "fails"
+        else causes.Cause("", "")
+        for row in claims.to_dict("records")
+    ]
+    claims["signs"] = [causes.signs(id, others) for id in claims["id"]]
+    return claims.join(pd.DataFrame(found, columns=causes.Cause._fields))
+
+
+def _retrials(runs: list[Run]) -> list[dict]:
+    return [record for run in runs for record in run.records("retrial")]
+
+
+def _differing(runs: list[Run]) -> list[str]:
+    return [
+        noun
+        for key, noun in SHARED.items()
+        if len({run.stamp[key] for run in runs if key in run.stamp}) > 1
+    ]
 
 
 def inconsistencies(runs: list[Run]) -> list[str]:
@@ -49,12 +80,7 @@ def inconsistencies(runs: list[Run]) -> list[str]:
 
 def mixed_notice(runs: list[Run]) -> str:
     """A warning for every page if the chapters were not all made alike; else nothing."""
-    differing = [
-        noun
-        for key, noun in SHARED.items()
-        if len({run.stamp[key] for run in runs if key in run.stamp}) > 1
-    ]
-    if not differing:
+    if not (differing := _differing(runs)):
         return ""
     return box(
         "notice mixed",
@@ -63,20 +89,43 @@ def mixed_notice(runs: list[Run]) -> str:
     )
 
 
-def substitutions(runs: list[Run]) -> dict[str, str]:
+def substitutions(runs: list[Run], claims: pd.DataFrame) -> dict[str, str]:
     """Markdown for each `{{name}}` in the front page and the verdict page."""
-    claims, titles = judged(runs), contents()
+    titles = contents()
     findings = [
-        f"- {record['text']} [{titles[run.name]} →]({run.name}.md)"
+        f'- {record["text"]} <a href="{run.name}.html#finding">{titles[run.name]} →</a>'
         for run in runs
         for record in run.records("finding")
     ]
     return {
         "data": _data(runs),
+        "outcome": _outcome(claims),
         "tally": _tally(claims),
         "findings": box("findings", "\n".join(line.replace("\n", " ") for line in findings)),
-        "verdicts": _verdict_table(claims),
+        "elsewhere": _grid(claims),
+        "causes": _cause_table(claims),
+        "verdicts": "\n\n".join(
+            f"### {words.capitalize()}\n\n{_verdict_table(claims[claims['topic'] == topic])}"
+            for topic, words in TOPICS.items()
+        ),
     }
+
+
+def _outcome(claims: pd.DataFrame) -> str:
+    """The topics in which most of the judged claims hold, then the others."""
+    groups: dict[bool, list[str]] = {True: [], False: []}
+    for topic, words in TOPICS.items():
+        counts = Counter(claims["verdict"][claims["topic"] == topic])
+        held, total = counts["holds"], counts["holds"] + counts["fails"]
+        if total:
+            link = f"[{words}](verdicts.md#{slug(words)})"
+            groups[2 * held > total].append(f"{link} ({held} of {total} hold)")
+    heads = {True: ("holds", "What mostly held"), False: ("fails", "What did not")}
+    return "\n".join(
+        box(f"claim {heads[held][0]}", f"**{heads[held][1]}:** {listed(topics)}.")
+        for held, topics in groups.items()
+        if topics
+    )
 
 
 def _data(runs: list[Run]) -> str:
@@ -88,8 +137,8 @@ def _data(runs: list[Run]) -> str:
     text = f"This copy was made from **{'; and from '.join(sources)}**."
     if any(not run.provenance["on_frgc"] for run in used):
         text += (
-            " The thesis's own data, FRGC v1, is licensed to institutions only, so this tests its"
-            " method and does not replicate its scores."
+            " The thesis's own scans, the data set FRGC v1, are licensed to institutions only, so"
+            " this tests its method and does not replicate its scores."
         )
     return text
 
@@ -97,7 +146,7 @@ def _data(runs: list[Run]) -> str:
 def _tally(claims: pd.DataFrame) -> str:
     counts = Counter(claims["verdict"])
     tiles = [
-        f'<a class="{verdict}" href="verdicts.html"><b>{counts[verdict]}</b> {words}</a>'
+        f'<a class="{verdict}" href="verdicts.html#the-claims"><b>{counts[verdict]}</b> {words}</a>'
         for verdict, words in TALLY.items()
         if counts[verdict] or verdict in ("holds", "fails")
     ]
@@ -106,22 +155,52 @@ def _tally(claims: pd.DataFrame) -> str:
     margins = Counter(claims.loc[claims["verdict"] == "fails", "margin"])
     sure = (
         f"Of the failures, {margins['clear']} are clear, {margins['in part']} pass in part, and "
-        f"{margins['within noise']} are [within noise](verdicts.md#how-a-claim-is-judged)."
+        f"{margins['within noise']} are [within noise](verdicts.md#how-a-claim-is-judged). "
+        f"We can [blame the method](verdicts.md#why-claims-fail) for "
+        f"{(claims['cause'] == 'the method').sum() or 'none'}."
     )
     return f'<div class="tally">{"".join(tiles)}</div>\n\n' + sure * bool(margins)
+
+
+def _link(claim: Any) -> str:
+    target = f"{claim.chapter}.html#{claim.id.lower()}"
+    return f'<a href="{target}"><b>{claim.id}.</b> {escape(claim.claim)}</a>'
+
+
+def _html(table: pd.DataFrame, kind: str) -> str:
+    """Cells that are already HTML, on one line."""
+    html = table.style.hide().to_html(exclude_styles=True)
+    return " ".join(html.replace("<table", f'<table class="{kind}"', 1).split())
 
 
 def _verdict_table(claims: pd.DataFrame) -> str:
     rows = [
         (
-            f'<a href="{row.chapter}.html#{row.id.lower()}"><b>{row.id}.</b> '
-            f"{escape(row.claim)}</a>"
-            f"<small>{badge(row.verdict, row.margin)} {escape(row.where)}</small>",
+            f"{_link(row)}<small>{badge(row.verdict, row.margin)} {escape(row.where)}</small>",
             escape(row.criterion),
             "<br>".join(map(escape, row.lines)) + f"<small>{escape(row.data)}</small>",
         )
         for row in claims.itertuples()
     ]
     table = pd.DataFrame(rows, columns=["Claim and verdict", "Passes if", "Measured"])
-    html = table.style.hide().to_html(exclude_styles=True)
-    return " ".join(html.replace("<table", '<table class="verdicts"', 1).split())
+    return _html(table, "verdicts") if rows else "Not run yet."
+
+
+def _grid(claims: pd.DataFrame) -> str:
+    rows = [
+        {"Claim": _link(row), "this build": causes.sign(row._asdict()), **row.signs}
+        for row in claims.itertuples()
+        if row.signs
+    ]
+    table = pd.DataFrame(rows, columns=["Claim", "this build", *causes.KINDS])
+    return _html(table.dropna(axis=1, how="all").fillna("–"), "signs") if rows else "Not run yet."
+
+
+def _cause_table(claims: pd.DataFrame) -> str:
+    rows = [
+        (_link(row), f"<b>{row.cause}</b>", escape(row.evidence))
+        for row in claims.itertuples()
+        if row.cause
+    ]
+    table = pd.DataFrame(rows, columns=["Claim", "Cause", "Evidence"])
+    return _html(table, "causes") if rows else "No claim that was judged fails."

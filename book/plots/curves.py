@@ -19,7 +19,7 @@ def curves(
         colour, dash = (each[n % len(each)] for each in (style.PALETTE, style.DASHES))
         line = {"color": colour, "dash": dash}
         figure.add_scatter(x=along, y=values, name=name, mode="lines", line=line)
-    return figure
+    return style.unhide(figure)
 
 
 def spectra(series: Mapping[str, NDArray], **layout: Any) -> go.Figure:

@@ -77,7 +77,7 @@ def profiles(curves: Mapping[str, NDArray]) -> go.Figure:
     for (name, points), colour, dash in zip(
         curves.items(),
         (style.GREY, style.ORANGE, style.BLUE),
-        ("solid", "dot", "solid"),
+        ("solid", "dot", "dash"),
         strict=True,
     ):
         line = {"color": colour, "dash": dash}

@@ -32,7 +32,8 @@ def render(
 ) -> NDArray:
     """Light a grid of points as seen from +z, in a square `reach` either way from `centre`.
 
-    `tint`, from -1 (orange) to 1 (blue) at each point, colours the surface.
+    `tint`, from -1 (orange) to 1 (blue) at each point, colours the surface. The fourth channel
+    is opacity, so that the picture suits a light page and a dark one.
     """
     scale = (pixels - 1) / (2 * reach)
     x, y, z = (xyz.reshape(-1, 3) - np.append(np.asarray(centre)[:2], 0)).T * scale
@@ -46,7 +47,7 @@ def render(
 
     depth = rasterise(cols, rows, z.copy(), triangles, (pixels, pixels))
     normals = np.cross(*np.gradient(xyz, axis=(0, 1)))
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):
         normals /= np.linalg.norm(normals, axis=-1, keepdims=True) * np.sign(normals[..., 2:])
     light = np.nan_to_num(normals @ LIGHT, nan=0.6).clip(0, 1)
     colour = np.array(ImageColor.getrgb(CLAY), float)
@@ -55,7 +56,8 @@ def render(
         hue = np.where(amount > 0, ImageColor.getrgb(style.SKY), ImageColor.getrgb(style.ORANGE))
         colour = colour + abs(amount).clip(0, 1) * (hue - colour)
     lit = colour * (0.28 + 0.8 * seen(light)[..., None])
-    return np.nan_to_num(lit, nan=255).clip(0, 255).astype(np.uint8)
+    rgb = np.where(np.isnan(lit), 0.6 * np.array(ImageColor.getrgb(CLAY)), lit.clip(0, 255))
+    return np.dstack([rgb, 255 * np.isfinite(depth)]).astype(np.uint8)
 
 
 def picture(rgb: NDArray, title: str = "", height: int = 250) -> go.Figure:
@@ -157,11 +159,12 @@ def solid(
     figure.add_trace(mesh).update_layout(scene=scene | {"dragmode": "orbit"})
     if len(surfaces) > 1:
         figure.frames = [go.Frame(data=[go.Mesh3d(**vertices(n))], name=n) for n in surfaces]
-        figure.update_layout(sliders=[_slider(list(surfaces), label, start)])
+        figure.update_layout(sliders=[slider(list(surfaces), label, start)])
     return figure
 
 
-def _slider(names: list[str], label: str, start: int) -> dict[str, Any]:
+def slider(names: list[str], label: str, start: int, above_px: int = 0) -> dict[str, Any]:
+    """Steps through a figure's frames, which have these names."""
     at_once = {"mode": "immediate", "frame": {"duration": 0}, "transition": {"duration": 0}}
     return {
         "steps": [{"label": n, "method": "animate", "args": [[n], at_once]} for n in names],
@@ -169,7 +172,7 @@ def _slider(names: list[str], label: str, start: int) -> dict[str, Any]:
         "currentvalue": {"prefix": f"{label} ", "xanchor": "center", "font": {"size": 15}},
         "x": 0.05,
         "len": 0.9,
-        "pad": {"b": 8},
+        "pad": {"b": 8, "t": 20 + above_px},
     }
 
 

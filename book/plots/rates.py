@@ -15,7 +15,7 @@ def sweep(table: pd.DataFrame, x: str, y: str, title: str = "", log: bool = Fals
     for rows, look in _series(table):
         figure.add_scatter(x=rows[x], y=rows["value"], error_y=_whiskers(rows), **look)
     figure.update_xaxes(type="log" if log else "linear", tickvals=table[x].unique())
-    return figure.update_yaxes(range=RATE_RANGE, hoverformat=".3f")
+    return style.unhide(figure.update_yaxes(range=RATE_RANGE, hoverformat=".3f"))
 
 
 def intervals(table: pd.DataFrame, row: str, x: str, title: str = "", height: int = 0) -> go.Figure:

@@ -1,6 +1,6 @@
 """The face in a scan: looked for when it is first needed, and only once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from numpy.typing import NDArray
@@ -19,11 +19,15 @@ MESH_SAMPLES, FEWEST_POINTS = 100_000, 100
 
 @dataclass(frozen=True, eq=False)
 class FittedFace:
-    """What every step shares of one scan. All of it is in the scan's own frame and unit."""
+    """What every step shares of one scan. All of it is in the scan's own frame and unit.
+
+    Later steps keep in `shared` whatever several settings have in common.
+    """
 
     scan: Scan
     units: Units
     template: Template
+    shared: dict = field(default_factory=dict)
 
     @cached_property
     def view(self) -> Scan:

@@ -26,7 +26,7 @@ def cmc(table: pd.DataFrame, title: str = "", zoom: bool = False) -> go.Figure:
     for name, look in style.looks(names.unique()).items():
         figure.add_scatter(x=table["rank"][names == name], y=table["score"][names == name], **look)
     figure.update_layout(showlegend=True).update_xaxes(tickvals=table["rank"].unique())
-    return figure.update_yaxes(range=None if zoom else RATE_RANGE, hoverformat=".3f")
+    return style.unhide(figure.update_yaxes(range=None if zoom else RATE_RANGE, hoverformat=".3f"))
 
 
 def roc(curves: Mapping[str, Roc], title: str = "", log: bool = True) -> go.Figure:
@@ -39,9 +39,8 @@ def roc(curves: Mapping[str, Roc], title: str = "", log: bool = True) -> go.Figu
         "tickvals": LOG_TICKS,
         "ticktext": _percent(LOG_TICKS),
     }
-    return figure.update_xaxes(log_axis if log else {"range": RATE_RANGE}).update_yaxes(
-        range=RATE_RANGE
-    )
+    figure.update_xaxes(log_axis if log else {"range": RATE_RANGE})
+    return style.unhide(figure.update_yaxes(range=RATE_RANGE))
 
 
 def det(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
@@ -59,7 +58,7 @@ def det(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
         "ticktext": _percent(DET_TICKS),
         "range": (ndtri(low) - 0.05, ndtri(high) + 0.05),
     }
-    return figure.update_xaxes(axis).update_yaxes(axis)
+    return style.unhide(figure.update_xaxes(axis).update_yaxes(axis))
 
 
 def open_set(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
@@ -68,7 +67,7 @@ def open_set(curves: Mapping[str, Roc], title: str = "") -> go.Figure:
         "Strangers given a name", "Probes named rightly", title, _height(len(curves))
     )
     _add_curves(figure, curves, lambda far, vr: (far, vr), equal_errors=False)
-    return figure.update_xaxes(range=RATE_RANGE).update_yaxes(range=RATE_RANGE)
+    return style.unhide(figure.update_xaxes(range=RATE_RANGE).update_yaxes(range=RATE_RANGE))
 
 
 def _add_curves(

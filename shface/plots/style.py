@@ -5,7 +5,9 @@ from html import escape
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import NDArray
 
 from shface.matching.methods import THESIS
 
@@ -41,6 +43,8 @@ METHODS = {
     "kernel-fisher": ("#777777", "longdash", "x-open"),
     "tuned": ("#000000", "solid", "star"),
 }
+# As a share of the plot's height: about the width of a line.
+TOO_CLOSE = 0.006
 
 _AXIS = {
     "gridcolor": GRID,
@@ -100,3 +104,26 @@ def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 def label(name: str) -> str:
     """A series' name as legends print it: the thesis's methods are in capitals."""
     return name.upper() if name in THESIS else str(name)
+
+
+def unhide(figure: go.Figure) -> go.Figure:
+    """Widen each curve that a later one would cover, so that it shows on both sides of that one."""
+    lines = [trace for trace in figure.data if "lines" in (trace.mode or "lines") and trace.name]
+    axes = [(figure.layout[f"{a}axis"], [np.asarray(t[a], float) for t in lines]) for a in "xy"]
+    xs, ys = (_as_drawn(axis, values) for axis, values in axes)
+    along = np.linspace(0, 1, 50)
+    heights = [np.interp(along, x, y, np.nan, np.nan) for x, y in zip(xs, ys, strict=True)]
+    for under in reversed(range(len(lines))):
+        for over in range(under + 1, len(lines)):
+            if np.mean(abs(heights[under] - heights[over]) < TOO_CLOSE) > 0.2:
+                width = max(lines[under].line.width or 2, (lines[over].line.width or 2) + 2)
+                lines[under].update(line_width=width, marker_size=width + 5)
+    return figure
+
+
+def _as_drawn(axis: Any, values: list[NDArray]) -> list[NDArray]:
+    """Each series as a share of the axis's length."""
+    if axis.type == "log":
+        values = [np.log10(each.clip(1e-30)) for each in values]
+    low, high = axis.range or [end(np.concatenate(values)) for end in (np.nanmin, np.nanmax)]
+    return [(each - low) / (high - low or 1) for each in values]

@@ -59,21 +59,16 @@ def analyse(values: NDArray, lmax: int | None = None) -> Coefficients:
     complex_terms = ducc0.sht.analysis_2d(
         map=np.asarray(values, float)[None], spin=0, lmax=lmax, geometry="GL"
     )
-    places, factors = _real_terms(lmax)
-    return Coefficients(complex_terms[0].view(float).take(places) * factors)
+    return from_ducc(complex_terms[0], lmax)
 
 
 def synthesise(coefficients: Coefficients, grid: Grid) -> NDArray:
     """The expansion's values on a grid of any degree (Eq. 3.9)."""
-    lmax = coefficients.lmax
-    places, factors = _real_terms(lmax)
-    complex_terms = np.zeros((1, (lmax + 1) * (lmax + 2) // 2), complex)
-    complex_terms[0].view(float)[places] = coefficients.values / factors
     rings, longitudes = grid.shape
     return ducc0.sht.synthesis_2d(
-        alm=complex_terms,
+        alm=to_ducc(coefficients)[None],
         spin=0,
-        lmax=lmax,
+        lmax=coefficients.lmax,
         geometry=grid.geometry,
         ntheta=rings,
         nphi=longitudes,
@@ -81,7 +76,22 @@ def synthesise(coefficients: Coefficients, grid: Grid) -> NDArray:
     )[0]
 
 
-@lru_cache(maxsize=8)
+def to_ducc(coefficients: Coefficients) -> NDArray:
+    """The same expansion as ducc's complex orthonormal terms."""
+    lmax = coefficients.lmax
+    places, factors = _real_terms(lmax)
+    complex_terms = np.zeros((lmax + 1) * (lmax + 2) // 2, complex)
+    complex_terms.view(float)[places] = coefficients.values / factors
+    return complex_terms
+
+
+def from_ducc(complex_terms: NDArray, lmax: int) -> Coefficients:
+    """The reverse of `to_ducc`."""
+    places, factors = _real_terms(lmax)
+    return Coefficients(complex_terms.view(float).take(places) * factors)
+
+
+@lru_cache(maxsize=32)
 def _real_terms(lmax: int) -> tuple[NDArray, NDArray]:
     """Where each real coefficient lies among ducc's complex orthonormal ones, and its factor."""
     degrees, orders = degrees_and_orders(lmax)

@@ -14,19 +14,20 @@ FAR_BEHIND_MM = -1e9
 def clean(scan: Scan, settings: Settings) -> Scan:
     """Fill gaps, remove spikes and smooth a located scan. Its pixel landmarks follow."""
     assert scan.landmarks is not None
-    xyz = smooth(remove_spikes(fill_gaps(scan.xyz), settings.spike_mm))
+    xyz = remove_spikes(fill_gaps(scan.xyz, settings.fill), settings.spike_mm, settings.fill)
+    if settings.smoothing == "none":
+        return Scan(xyz, scan.landmarks)
+    xyz = smooth(xyz)
     # A smoothed pixel sits at the centre of the four that made it.
     return Scan(xyz, np.clip(scan.landmarks - 0.5, 0, np.array(xyz.shape[1::-1]) - 1))
 
 
-def fill_gaps(xyz: NDArray) -> NDArray:
-    """Interpolate linearly between valid pixels, along rows and then columns."""
-    filled = xyz.astype(np.float64, order="C")
-    _fill_rows_then_columns(filled)
-    return filled
+def fill_gaps(xyz: NDArray, fill: str = "rows") -> NDArray:
+    """Interpolate linearly between valid pixels: rows first, or the mean of both orders."""
+    return _filled(xyz.astype(np.float64, order="C"), fill)
 
 
-def remove_spikes(xyz: NDArray, spike_mm: float) -> NDArray:
+def remove_spikes(xyz: NDArray, spike_mm: float, fill: str = "rows") -> NDArray:
     """Delete points too far from the median depth of their 3 by 3 pixels, and refill them."""
     depth = np.pad(np.fmax(xyz[..., 2], FAR_BEHIND_MM), 1, mode="edge")
     deviation = _deviation_from_median(depth)
@@ -36,8 +37,7 @@ def remove_spikes(xyz: NDArray, spike_mm: float) -> NDArray:
     threshold = max(spike_mm, 2.5 * common[len(common) * 9 // 10]) if len(common) else spike_mm
     kept = xyz.astype(np.float64, order="C")
     kept[np.nonzero(deviation > threshold)] = np.nan
-    _fill_rows_then_columns(kept)
-    return kept
+    return _filled(kept, fill)
 
 
 def smooth(xyz: NDArray) -> NDArray:
@@ -46,6 +46,13 @@ def smooth(xyz: NDArray) -> NDArray:
     blocks = pairs[:, :-1] + pairs[:, 1:]
     blocks /= 4
     return blocks
+
+
+def _filled(xyz: NDArray, fill: str) -> NDArray:
+    other = fill_gaps(xyz.swapaxes(0, 1)).swapaxes(0, 1) if fill == "bilinear" else None
+    _fill_rows_then_columns(xyz)
+    # A pixel that only one order reaches takes that one's value.
+    return xyz if other is None else (np.fmin(xyz, other) + np.fmax(xyz, other)) / 2
 
 
 @compiled()

@@ -95,14 +95,16 @@ def _partial(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -
     return mapped
 
 
-def _hemisphere(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -> NDArray:
-    """The front half, easing from the face's edge to its mean radius; zero behind."""
+def _hemisphere(
+    radius: NDArray, inside: NDArray, settings: Settings, grid: Grid, rim_cm: float | None = None
+) -> NDArray:
+    """The front half, easing from the face's edge to `rim_cm`, or its mean radius; zero behind."""
     front, mapped = np.s_[:, : len(grid.phi) // 2 + 1], np.zeros(grid.shape)
     from_face_deg = distance_from_edge(~inside[front], grid.steps_deg)
     nearest = fill_from_nearest(radius[front], grid.steps_deg)
     to_rim_deg = np.degrees(np.arcsin(grid.directions[front][..., 2].clip(0, 1)))
     weight = 1 - from_face_deg / np.maximum(from_face_deg + to_rim_deg, 1e-9)
-    mapped[front] = weight * nearest + (1 - weight) * radius[inside].mean()
+    mapped[front] = weight * nearest + (1 - weight) * (rim_cm or radius[inside].mean())
     return mapped
 
 

@@ -49,7 +49,9 @@ def _average_face() -> tuple[Any, NDArray]:
     points = zoom(chart.points_mm(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
     normals = zoom(chart.normals(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
     on_face = zoom(template.window, UPSAMPLING, order=1) > 0
-    tree = scipy.spatial.KDTree(points[on_face], compact_nodes=False, balanced_tree=False)
+    tree = scipy.spatial.KDTree(
+        points[on_face], leafsize=64, compact_nodes=False, balanced_tree=False
+    )
     return tree, normals[on_face]
 
 

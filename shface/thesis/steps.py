@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.facemodel.fitted import FittedFace
+from shface.facemodel.fitted import FittedFace, fitted
 from shface.geometry.grids import fill_from_nearest
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.scan import Scan
-from shface.settings import Settings
+from shface.settings import CUTTING, Settings
 from shface.thesis.cleaning import clean
 from shface.thesis.cropping import crop
 from shface.thesis.face import Face
@@ -21,7 +21,14 @@ IMAGE_CORNER_MM, IMAGE_PIXEL_MM, IMAGE_SHAPE = (-55, 75), 2, (73, 56)
 def registered_face(scan: Scan | FittedFace, settings: Settings | None = None) -> Face:
     """The face, cleaned, cropped and registered: by default as the thesis does it."""
     settings = settings or Settings()
-    return register(crop(clean(locate(scan, settings).scan, settings), settings), settings)
+    face = fitted(scan, settings.units)
+    cut = tuple(getattr(settings, name) for name in ("landmarks", *CUTTING))
+    placed = (*cut, settings.registration, settings.pitch)
+    if cut not in face.shared:
+        face.shared[cut] = crop(clean(locate(face, settings).scan, settings), settings)
+    if placed not in face.shared:
+        face.shared[placed] = register(face.shared[cut], settings)
+    return face.shared[placed]
 
 
 def depth_image(scan: Scan | FittedFace, settings: Settings | None = None) -> NDArray:
