@@ -34,7 +34,7 @@ serve: $(READY) ## serve the built book on localhost: at port 8000 if it is free
 	@exec $(BIN)/python -m book.serve $(call option,out,OUT) $(call option,port,PORT)
 
 test: $(READY) ## run the tests
-	$(BIN)/python -m pytest -ra
+	$(BIN)/python -m pytest -ra -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: $(READY) ## check style and types
 	$(BIN)/ruff check

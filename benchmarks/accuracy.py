@@ -77,7 +77,7 @@ def rank1_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
 def verification_rows(data: str, trials: dict[str, Trial]) -> Iterator[Row]:
     for name, trial in trials.items():
         count, rocs = len(trial.hits), resampled_rocs(trial.scores, trial.split.mates)
-        strict = trial.roc.vr_at(0.001), *np.quantile([curve.vr_at(0.001) for curve in rocs], ENDS)
+        strict = trial.roc.vr_at(0.001), *np.quantile(rocs.vr_at(0.001), ENDS)
         yield ("verification", data, "EER", name, *trial.eer, count)
         yield ("verification", data, "verified at 0.1% FAR", name, *Estimate(*strict), count)
 

@@ -15,12 +15,14 @@ def measure(scratch: Path) -> Iterator[Row]:
         cache=scratch / "cache",
         NUMBA_CACHE_DIR=str(scratch / "numba"),
     )
-    yield "make reproduce, cold", str(build()), "6 minutes, 3 GB"
-    yield "make reproduce, nothing changed", str(build()), "20 s"
-    yield "make reproduce LMAX=100", str(build("--lmax", 100)), "3 minutes"
+    yield "make reproduce, cold", str(build()), "180 s, 3 GB"
+    yield "make reproduce, nothing changed", str(build()), "5 s"
+    yield "make reproduce LMAX=100", str(build("--lmax", 100)), "45 s"
     for chapter in ("recognition", "sensitivity", "beyond"):
+        for kept in scratch.glob(f"book/notebooks/{chapter}-*"):
+            kept.unlink()
         yield (
             f"make reproduce CHAPTER={chapter}, scans cached",
             str(build("--chapter", chapter)),
-            "30 s",
+            "20 s",
         )

@@ -40,7 +40,7 @@ class Jury(Chapter):
         """Run each notebook as far as its last of these claims. Keep those about the data."""
         for name in chapter_names():
             code = {each: ast.unparse(each) for each in statements(name)}
-            own = set(re.findall(r"\.claim\('(C\d+)'", "\n".join(code.values()))) & set(ids)
+            own = set(re.findall(r"\.claim\w*\('(C\d+)'", "\n".join(code.values()))) & set(ids)
             module = ModuleType(name)
             vars(module).update(chapter=self, seed=self.seed)
             for statement, text in code.items():

@@ -25,7 +25,7 @@ from shface.io.frgc import to_abs_gz
 from shface.matching.methods import make_matcher
 from shface.tuned.observation import Observation
 
-SEED, SCANS, ENROLLED, PROBES = 2008, 25, 10_000, 200
+SEED, SCANS, ENROLLED, PROBES, FRAMES = 2008, 25, 10_000, 200, 300
 THESIS_SETTINGS = Settings.preset("thesis")
 
 
@@ -38,8 +38,32 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield from _finding()
     yield from _decimals(paths)
     yield from _matching(scans, paths[0], scratch)
+    yield from _commands(paths[0], scratch)
     helps = [run("shface", "--help", cache=scratch).seconds for _ in range(5)]
     yield "shface --help", duration(float(np.median(helps))), "0.3 s"
+
+
+def _commands(scan: Path, scratch: Path) -> Iterator[Row]:
+    """Whole commands, from starting Python to their last line."""
+    shface, gallery = partial(run, "shface", cache=scratch), scratch / "one.db"
+    first = shface("enroll", gallery, scan, "--name", "A", NUMBA_CACHE_DIR=str(scratch / "numba"))
+    yield "the first command after installing", duration(first.seconds), "6 s"
+
+    (frames := scratch / "frames").mkdir()
+    record = cast(SimulatedRecord, cohort(1, SEED).records[0])
+    for number, frame in enumerate(scenes.sweep(record, FRAMES)):
+        np.save(frames / f"{number}.npy", frame.xyz.astype(np.float32))
+    rate = FRAMES / shface("identify", gallery, frames, "--together").seconds
+    yield f"{FRAMES} frames of 320 by 240, --together", f"{rate:.0f} a second", "30 a second"
+
+    shface("simulate", scratch / "faces", "--people", 60, "--seed", SEED)
+    evaluate = ("evaluate", scratch / "faces", "--preset", "thesis", "--out", scratch / "scores")
+    one, ten = (
+        shface(*evaluate, *(f"--lmax={n}" for n in degrees), cache=scratch / str(degrees)).seconds
+        for degrees in ([200], range(20, 201, 20))
+    )
+    measured = f"{ten / one:.1f} times: {duration(ten)} against {duration(one)}"
+    yield "evaluate on 60 people at ten values of Lmax, against one", measured, "2 times"
 
 
 def _encoding(scans: list[Scan], paths: list[Path]) -> Iterator[Row]:
@@ -54,9 +78,9 @@ def _encoding(scans: list[Scan], paths: list[Path]) -> Iterator[Row]:
         lambda i: encode(Scan(read_scan(paths[i]).xyz, marks[i]), THESIS_SETTINGS),
     )
     for work, ours, theirs, target in (
-        ("thesis, from memory, with landmarks", thesis, plain, "30 times"),
-        ("thesis, from .abs.gz, with landmarks", thesis_file, plain_file, "10 times"),
-        ("tuned, from memory, face finding included", tuned, plain, "4 times, 150 ms"),
+        ("thesis, from memory, with landmarks", thesis, plain, "60 times"),
+        ("thesis, from .abs.gz, with landmarks", thesis_file, plain_file, "22 times"),
+        ("tuned, from memory, face finding included", tuned, plain, "8 times"),
     ):
         yield (
             work,
@@ -118,7 +142,7 @@ def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Ro
             yield f"searching 10,000 people for {who}", duration(seconds), "20 ms"
     call = ("shface", "identify", scratch / "crowd.db", probe_path)
     calls = [run(*call, cache=scratch).seconds for _ in range(5)]
-    yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "2 s"
+    yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "1 s"
 
     dataset = cohort(seed=SEED)
     values = encode_dataset(dataset, THESIS_SETTINGS).values

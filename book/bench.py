@@ -1,7 +1,7 @@
 """The scans that the chapters on recognition score, and the trials that they run on them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, NO_CONCLUSION, STANDING_IN, Chapter
 from book.clauses import Verdict
-from book.readings import varied
+from book.readings import shuffled, varied
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import SimulatedRecord, cohort
 from shface.evaluation import PROTOCOLS
@@ -20,9 +20,10 @@ from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
 from shface.evaluation.trial import Trial, run_trial
 from shface.experiment import Results, evaluate
+from shface.experiment.batch import Task
 from shface.experiment.copies import stacked_with_originals
-from shface.experiment.encoding import stacked, vector_task
-from shface.matching.methods import METHODS, make_matcher
+from shface.experiment.encoding import depth_task, vector_task
+from shface.matching.methods import BASELINES, METHODS, make_matcher
 from shface.plots import style
 from shface.scan import Scan
 from shface.settings import Settings
@@ -110,10 +111,11 @@ class Bench:
         """A row of coefficients per scan, NaN if it failed."""
         return self.values_under([settings or self.chapter.settings])[0]
 
-    def values_under(self, settings: Iterable[Settings]) -> list[NDArray]:
-        """The same for each of several settings, in one pass over the scans."""
-        tasks = [*map(vector_task, settings)]
-        return [e.values for e in stacked(tasks, self.dataset, scheduler=self.chapter.scheduler)]
+    def values_under(
+        self, settings: Iterable[Settings], also: Sequence[Task] = ()
+    ) -> list[NDArray]:
+        """The same for each of several settings, in one pass that `also` caches other tasks."""
+        return [each.values for each in self.chapter.encoded(self.dataset, [*settings], also)]
 
     def evaluate(
         self,
@@ -123,15 +125,20 @@ class Bench:
     ) -> Results:
         """`shface.evaluate` on these scans, by default with the chapter's settings."""
         settings = settings or self.chapter.settings
+        each = [*settings.values()] if isinstance(settings, Mapping) else [settings]
+        needs_depth = not BASELINES.keys().isdisjoint(methods or ())
+        self.values_under(each, [*map(depth_task, each)] * needs_depth)
         return evaluate(
             self.dataset, settings, protocols, methods, scheduler=self.chapter.scheduler
         )
 
-    def scores(self, *changes: dict[str, Any]) -> list[Trial]:
-        """SHT-EUC in `protocol`, with each of these changes to the chapter's settings."""
-        stacks = self.values_under(varied(self.chapter.settings, **each) for each in changes)
-        split = self.splits[self.protocol]
-        return [run_trial(make_matcher("sht-euc"), values, split) for values in stacks]
+    def varied(self, *changes: dict[str, Any]) -> list[NDArray]:
+        """`values` with each of these changes to the chapter's settings."""
+        return self.values_under(varied(self.chapter.settings, **each) for each in changes)
+
+    def score(self, values: NDArray, **changes: Any) -> Trial:
+        """SHT-EUC in `protocol`, with any changes to the matcher."""
+        return run_trial(make_matcher("sht-euc", **changes), values, self.splits[self.protocol])
 
     def enough(self, needs: Iterable[str]) -> bool:
         """Whether each of these protocols has the people to judge a claim by."""
@@ -151,6 +158,17 @@ class Bench:
         if not self.enough(needs):
             verdict = Verdict(verdict.clauses, self._lack(needs), enough=False)
         self.chapter.claim(id, verdict, self.label)
+
+    def claim_by_score(self, id: str, criterion: Callable[[Callable], Verdict]) -> None:
+        """Judge `criterion(score)` and, if it fails, again under the other readings of a score."""
+        self.claim(id, verdict := criterion(self.score))
+        order = shuffled(self.dataset.subjects, self.chapter.seed)
+        others: dict[str, Callable] = {
+            "R19 L1 distance": lambda values: self.score(values, metric="manhattan"),
+            "R25 a random order": lambda values: self.score(values[order]),
+        }
+        for name, score in others.items() if self.enough(["T2"]) and not verdict.passed else ():
+            self.chapter.retried("the reading", name, {id: criterion(score).passed})
 
     def _lack(self, needs: Sequence[str]) -> str:
         last = max(needs, key=list(PROTOCOLS).index)

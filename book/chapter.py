@@ -21,12 +21,14 @@ from IPython.display import display
 
 from book.claims import CLAIMS
 from book.clauses import Verdict
+from book.fingerprint import fingerprint
 from book.markup import MARKS, PLOTLY, RECORD, badge, box, slug
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
-from shface.experiment.batch import map_scans
+from shface.experiment.batch import Task, run_tasks
+from shface.experiment.encoding import Encoded, stacked, vector_task
 from shface.experiment.report import DATA_NAMES, FEWEST_TO_POOL
 from shface.plots.tables import to_html
 from shface.settings import Settings
@@ -114,9 +116,28 @@ class Chapter:
         """What to pass as `data=` with a figure or table of `showable` scans."""
         return DATA_NAMES[self.showable.kind] + STANDING_IN * (not self.may_show_faces)
 
-    def measure(self, function: Callable, records: Sequence[Record], *args: Any) -> list:
-        """`function(scan, *args)` for each usable record, measured afresh."""
-        results = map_scans(function, records, *args, scheduler=self.scheduler)
+    def encoded(
+        self, dataset: Dataset, settings: Sequence[Settings], also: Sequence[Task] = ()
+    ) -> list[Encoded]:
+        """The coefficients under each of the settings.
+
+        While a face is in hand, it is also cached on the coarsest grid. That costs a first build
+        a little, and spares a later one at any Lmax up to 100 from reading the scans again.
+        """
+        coarse = [vector_task(each.replace(lmax=1)) for each in settings]
+        tasks = [*map(vector_task, settings), *coarse, *also]
+        return stacked(tasks, dataset, scheduler=self.scheduler)[: len(settings)]
+
+    def measure(
+        self, function: Callable, records: Sequence[Record], *args: Any, keep: bool = False
+    ) -> list:
+        """`function(scan, *args)` for each usable record.
+
+        With `keep`, results are cached until the function, its arguments or its globals change.
+        """
+        key = fingerprint(function, args) if keep else ""
+        task = Task(lambda face: function(face.scan, *args), key)
+        results = (result for (result,) in run_tasks([task], records, scheduler=self.scheduler))
         return [result for result in results if not isinstance(result, InputError)]
 
     def say(self, markdown: str) -> None:

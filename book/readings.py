@@ -1,10 +1,11 @@
 """Other readings of the thesis: as changes to the settings, and to finished coefficients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ducc0
 import numpy as np
+from numpy.typing import NDArray
 
 from shface.settings import Settings
 from shface.sphere.coefficients import Coefficients
@@ -31,6 +32,13 @@ def varied(settings: Settings, **changes: Any) -> Settings:
     """`replace`, which also drops any reading that the changes leave without effect."""
     idle = Settings(**changes).without_effect()
     return settings.replace(**{name: getattr(Settings, name) for name in idle} | changes)
+
+
+def shuffled(subjects: Sequence[str], seed: int) -> NDArray:
+    """An order of the scans in which each place keeps its person."""
+    order, random = np.empty(len(subjects), int), np.random.default_rng(seed).random(len(subjects))
+    order[np.argsort(subjects, kind="stable")] = np.lexsort([random, np.array(subjects)])
+    return order
 
 
 def pole_through_nose(found: Coefficients) -> Coefficients:

@@ -37,7 +37,7 @@ def first_scans(dataset: Dataset) -> list[Record]:
 
 def per_person(chapter: Chapter, function: Callable, *args: Any) -> list:
     """`function(scan, *args)` for each person of the sample whose first scan is usable."""
-    if results := chapter.measure(function, first_scans(chapter.dataset), *args):
+    if results := chapter.measure(function, first_scans(chapter.dataset), *args, keep=True):
         return results
     raise InputError(NO_FACES)
 

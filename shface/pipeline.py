@@ -59,13 +59,17 @@ def encode(
         return _expand(fitted(scan, settings.units, template), settings)
 
 
+def fullest(settings: Settings) -> Settings:
+    """The settings with the highest Lmax of whose coefficients these are a truncation."""
+    shared = PRESETS["tuned"]["lmax"] if settings.is_tuned else COARSEST_GRID_DEGREE
+    return settings.replace(lmax=max(settings.lmax, shared))
+
+
 def _expand(face: FittedFace, settings: Settings) -> Coefficients:
     nodes = grid(max(settings.lmax, COARSEST_GRID_DEGREE))
     if settings.is_tuned:
         residual_mm, seen = observe(face)
-        found = analyse(
-            map_residual(residual_mm, nodes), max(settings.lmax, PRESETS["tuned"]["lmax"])
-        )
+        found = analyse(map_residual(residual_mm, nodes), fullest(settings).lmax)
         return Observation(
             found.truncate(settings.lmax).values, calibrated(Observation(found.values, seen)).seen
         )

@@ -12,6 +12,9 @@ from numba import config, njit
 from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
 
+# Each is called once, when code is first about to be compiled.
+COMPILE_LISTENERS: list[Callable[[], None]] = []
+
 
 def cache_dir() -> Path:
     """The user's cache folder for shface, unless SHFACE_CACHE_DIR names another."""
@@ -38,11 +41,14 @@ def compiled(**options: Any) -> Callable[[Callable], Callable]:
 class _ForgivingCache(FunctionCache):
     def load_overload(self, *args: Any) -> Any:
         try:
-            return super().load_overload(*args)
+            found = super().load_overload(*args)
         except Exception:  # a damaged file fails in any way at all
             with suppress(OSError):
                 self.flush()
-            return None
+            found = None
+        while found is None and COMPILE_LISTENERS:
+            COMPILE_LISTENERS.pop()()
+        return found
 
     def save_overload(self, *args: Any) -> None:
         with suppress(Exception):

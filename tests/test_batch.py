@@ -202,3 +202,14 @@ def test_several_settings_share_one_search_and_give_what_each_does_alone(
     assert len(CALLS) == 2
     for expected, encoded in zip(alone, together, strict=True):
         assert_array_equal(encoded.values, np.float32(expected))
+
+
+@pytest.mark.parametrize(("preset", "highest"), [("thesis", 100), ("tuned", 48)])
+def test_one_encoding_serves_every_lmax_on_its_grid(monkeypatch, preset, highest):
+    dataset = cohort(1, seed=11)
+    stacked([vector_task(Settings.preset(preset, lmax=5))], dataset)
+    scan = dataset.records[0].load()
+    monkeypatch.delattr(type(dataset.records[0]), "_sit")
+    group = [Settings.preset(preset, lmax=lmax) for lmax in (highest, 20)]
+    for settings, found in zip(group, stacked([*map(vector_task, group)], dataset), strict=True):
+        np.testing.assert_allclose(found.values[0], encode(scan, settings).values, 1e-6, 1e-12)

@@ -155,8 +155,18 @@ def scrolls(page, plot, gesture):
     """Whether a gesture over the figure moves the page."""
     box, start = drawn(plot).bounding_box(), page.evaluate("scrollY")
     middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-    swipe = middle | {"yDistance": -100, "gestureSourceType": gesture}
-    page.context.new_cdp_session(page).send("Input.synthesizeScrollGesture", swipe)
+    if gesture == "mouse":
+        page.mouse.move(**middle)
+        page.mouse.wheel(0, 100)
+    else:
+        session = page.context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 5, "touchEnd"]):
+            finger = [middle | {"y": middle["y"] - 20 * step}] * (kind != "touchEnd")
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": finger})
+    # Scrolling is under way within a few frames.
+    page.evaluate(
+        "async () => { for (let n = 30; n--; ) await new Promise(requestAnimationFrame) }"
+    )
     return page.evaluate("scrollY") > start
 
 
@@ -172,7 +182,7 @@ def test_the_page_scrolls_over_a_3d_figure_until_the_reader_takes_hold(visit, wi
 
 
 def found(page):
-    page.get_by_text("Search Results").wait_for()
+    page.get_by_text(re.compile("Search finished|did not match")).wait_for()
     return [link.get_attribute("href") for link in page.locator("ul.search a").all()]
 
 
@@ -223,6 +233,8 @@ def test_a_printed_page_has_its_figures_though_none_was_scrolled_to(visit):
     page.wait_for_function("!document.querySelector('.plot:not(.drawn)')")
     assert page.pdf().count(b"/SMask") >= page.locator(".plot").count() - 4  # grey maps are opaque
     assert page.evaluate("document.documentElement.dataset.theme") == "dark"
+    pixel = "c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data[3]"
+    assert page.locator(".solid .still").evaluate(pixel) == 255
 
 
 def test_the_first_screen_says_what_held_and_the_findings_link_to_themselves(visit):

@@ -100,7 +100,8 @@ def test_an_unchanged_book_is_not_built_again(book, scans):
 def test_one_seed_gives_the_same_tables_without_the_cache(book, scans, tmp_path):
     again = tmp_path / "book"
     build(again, scans, "--chapter", "recognition", SHFACE_CACHE_DIR=str(tmp_path / "cache"))
-    tables = [path for path in again.glob("results/*.csv") if path.name != "claims.csv"]
+    of_the_whole_book = ("claims", "causes", "changes")
+    tables = [path for path in again.glob("results/*.csv") if path.stem not in of_the_whole_book]
     assert "cmc.csv" in [table.name for table in tables]
     for table in tables:
         assert table.read_bytes() == (book / "results" / table.name).read_bytes()

@@ -11,7 +11,7 @@ from book.builder import causes, history
 from book.chapter import THESIS
 from book.claims import CLAIMS
 from book.definitions import definitions
-from book.readings import SCAN_READINGS, by_riemann_sum, pole_through_nose, varied
+from book.readings import SCAN_READINGS, by_riemann_sum, pole_through_nose, shuffled, varied
 from shface import Scan, Settings
 from shface.datasets.simulated import cohort
 from shface.evaluation.protocols import split
@@ -24,7 +24,7 @@ sensitivity, verification = map(definitions, ["sensitivity", "verification"])
 TABLE = pd.read_csv(causes.TABLE, keep_default_na=False)
 
 
-def cause(holds=(), without=(), margin="clear", lmax=200, retrials=()):
+def cause(holds=(), without=(), margin="clear", lmax=200, retrials=(), usual=()):
     cells = [(kind, "default") for kind in causes.KINDS] + [("seed 0", r) for r in SCAN_READINGS]
     rows = [
         (*cell, "C1", "holds" if set(cell) & set(holds) else "fails", margin, "")
@@ -32,7 +32,7 @@ def cause(holds=(), without=(), margin="clear", lmax=200, retrials=()):
         if not set(cell) & set(without)
     ]
     claim = {"id": "C1", "lmax": lmax, "margin": margin}
-    return causes.cause(claim, retrials, pd.DataFrame(rows, columns=causes.COLUMNS))
+    return causes.cause(claim, retrials, pd.DataFrame(rows, columns=causes.COLUMNS), usual)
 
 
 def retrial(suspect, id="C1", passed=True):
@@ -50,9 +50,11 @@ def retrial(suspect, id="C1", passed=True):
         ),
         ({"holds": ["ICT"]}, "the data"),
         ({"holds": ["ICT"], "lmax": 30}, "the data or Lmax"),
+        ({"retrials": [retrial("the data")], "lmax": 30}, "the data"),
         ({"holds": ["R5 wide crop"]}, "the reading"),
-        ({"holds": ["seed 1"], "retrials": [retrial("an erratum")]}, "the data or an erratum"),
+        ({"holds": ["seed 1"], "retrials": [retrial("an erratum")]}, "an erratum or the data"),
         ({"without": ["RAP3DF V1", "RAP3DF V2"]}, "none known"),
+        ({"usual": ["R21 PCA whitening"]}, "none known"),
         ({"without": ["ICT"]}, "none known"),
         ({"without": ["R5 wide crop"]}, "none known"),
         ({"margin": "within noise"}, "none known"),
@@ -126,7 +128,7 @@ def test_a_reading_that_a_change_makes_idle_is_dropped():
 
 def test_a_random_order_keeps_each_scan_with_its_person():
     subjects = np.array(list("abcabcabcaa"))
-    order = sensitivity.shuffled(list(subjects), 0)
+    order = shuffled(list(subjects), 0)
     assert sorted(order) == [*range(11)] != list(order) and (subjects[order] == subjects).all()
 
 

@@ -14,7 +14,7 @@ from shface.evaluation.bootstrap import estimates, paired_difference, resamples
 from shface.evaluation.identification import found_by_rank, ranks
 from shface.evaluation.protocols import split, supported
 from shface.evaluation.trial import Trial
-from shface.evaluation.verification import genuine_and_impostor, resampled_rocs, roc
+from shface.evaluation.verification import Roc, genuine_and_impostor, resampled_rocs, roc
 
 THESIS = Path(__file__).parents[1] / "data" / "thesis"
 NAN, LOST = np.nan, -np.inf
@@ -160,9 +160,8 @@ def test_a_resampled_eer_is_that_of_the_people_drawn(people, slack):
     mates = np.repeat(np.arange(people), 3)
     scores = np.random.default_rng(0).normal(size=(len(mates), people)) + 2 * np.eye(people)[mates]
     scores[0] = LOST
-    for draw, curve in list(zip(resamples(people), resampled_rocs(scores, mates), strict=True))[
-        :20
-    ]:
+    curves = map(Roc, *resampled_rocs(scores, mates))
+    for draw, curve in list(zip(resamples(people), curves, strict=True))[:20]:
         rows = np.repeat(np.arange(len(mates)), draw[mates].astype(int))
         plain = roc(*genuine_and_impostor(scores[rows], mates[rows]))
         assert curve.eer == pytest.approx(plain.eer, abs=slack)
@@ -176,3 +175,13 @@ def test_the_eers_interval_covers_the_true_rate():
         covered += low < norm.cdf(-1) < high
         assert high - low < 0.12
     assert covered >= 35
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_stacked_curves_give_what_interpolating_each_gives(seed):
+    far, vr = np.sort(np.random.default_rng(seed).integers(0, 5, (2, 50, 4)) / 4)
+    expected = [np.interp(0, a - (1 - b), a) for a, b in zip(far, vr, strict=True)]
+    assert Roc(far, vr).eer == pytest.approx(expected)
+    assert list(Roc(far, vr).vr_at(0.3)) == [
+        Roc(*each).vr_at(0.3) for each in zip(far, vr, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """Cleaning, cropping, rasterising and alignment, on cases with known answers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from shface import Scan, Settings
 from shface.facemodel import chart
 from shface.facemodel.template import builtin_template
-from shface.geometry.cloud import thin
+from shface.geometry.cloud import cells, thin
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import kabsch, rotation_matrix
 from shface.thesis import Face, align_to_average
@@ -138,3 +139,12 @@ def test_icp_brings_the_average_face_back(variant):
 def test_a_misspelt_icp_is_refused():
     with pytest.raises(ValueError, match="icp, icp-plane, icp-robust; got 'icp-plain'"):
         align_to_average(average_face().points, "icp-plain")
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 4096])
+def test_cells_are_the_groups_that_pandas_finds_in_order_of_appearance(count):
+    points = np.random.default_rng(count).normal(0, 30, (count, 4))
+    groups = pd.DataFrame(points).groupby([*np.floor(points[:, :3].T / 7)], sort=False)
+    means, counts = cells(points, 7.0)
+    np.testing.assert_allclose(means, groups.mean().to_numpy().reshape(-1, 4))
+    assert list(counts) == list(groups.size())

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 MODULE = """
@@ -48,3 +49,11 @@ def test_damaged_compiled_code_is_made_again(run, tmp_path, pattern):
     (file,) = tmp_path.glob(f"__pycache__/{pattern}")
     file.write_bytes(file.read_bytes()[:40])
     assert [run("home", "cache"), run("home", "cache")] == [["42", "0"], ["42", "1"]]
+
+
+def test_a_command_says_why_it_waits_the_first_time_only(tmp_path):
+    np.save(tmp_path / "wall.npy", np.random.default_rng(0).random((200, 3)))
+    command = [sys.executable, "-m", "shface", "landmarks", tmp_path / "wall.npy", "--units", "m"]
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "capture_output": True}
+    said = [subprocess.run(command, **options).stderr.count(b"compiling") for _ in range(2)]
+    assert said == [1, 0]

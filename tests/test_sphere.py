@@ -1,5 +1,6 @@
 """The transform and its features, against pyshtools and closed forms."""
 
+import ducc0
 import numpy as np
 import pyshtools
 import pytest
@@ -7,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from shface import Coefficients, InputError
 from shface.sphere.coefficients import fold, psd
-from shface.sphere.transform import analyse, grid, synthesise
+from shface.sphere.transform import analyse, grid, synthesise, to_ducc
 
 
 def random_coefficients(lmax, seed=0):
@@ -92,3 +93,12 @@ def test_complex_coefficients_are_refused():
         Coefficients.from_pyshtools(pyshtools.SHCoeffs.from_zeros(3, kind="complex"))
     with pytest.raises(ValueError, match="real numbers"):
         Coefficients(np.ones(4, complex))
+
+
+@pytest.mark.parametrize("varied", [[], [0], [3, 4, 11], range(13)])
+def test_constant_rings_are_expanded_like_any_others(varied):
+    random, nodes = np.random.default_rng(0), grid(12)
+    values = np.repeat(random.random((13, 1)), nodes.shape[1], axis=1)
+    values[list(varied)] = random.random((len(varied), nodes.shape[1]))
+    whole = ducc0.sht.analysis_2d(map=values[None], spin=0, lmax=9, geometry="GL")[0]
+    np.testing.assert_allclose(to_ducc(analyse(values, 9)), whole, atol=1e-13)

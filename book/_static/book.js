@@ -15,7 +15,10 @@ window.addEventListener("DOMContentLoaded", () => {
   const widths = new ResizeObserver((boxes) =>
     boxes.forEach(({ target }) => target.classList.toggle("wide", target.scrollWidth > target.clientWidth + 1)),
   );
-  document.querySelectorAll(".scroll").forEach((box) => widths.observe(box));
+  for (const box of document.querySelectorAll(".scroll, .pst-scrollable-table-container")) {
+    box.classList.add("scroll");
+    widths.observe(box);
+  }
   // A result's summary should not quote folded code either.
   if (typeof Search === "undefined") return;
   const toText = Search.htmlToText;
@@ -42,7 +45,7 @@ window.addEventListener("beforeprint", () => {
   screenTheme = root.dataset.theme;
   root.dataset.theme = "light";
   root.classList.add("printing");
-  plots().forEach(draw);
+  plots().forEach((plot) => (draw(plot), plot.matches(".solid") && photograph(plot)));
 });
 window.addEventListener("afterprint", () => {
   root.classList.remove("printing");
@@ -70,10 +73,16 @@ function draw(plot) {
   // On a touch screen, dragging a chart must scroll the page.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   const config = { displayModeBar: false, scrollZoom: "gl3d", staticPlot: plot.classList.contains("picture") };
-  return Plotly.react(drawing, data, layout, config).then(() => {
-    drawing._fullLayout.scene?._scene.glplot.redraw(); // A printer does not wait for the next frame.
-    plot.classList.add("drawn");
-  });
+  return Plotly.react(drawing, data, layout, config).then(() => plot.classList.add("drawn"));
+}
+
+// WebGL draws at the next frame, which a printer does not wait for, so it gets a still.
+function photograph(plot) {
+  const { glplot } = plot.querySelector("div")._fullLayout.scene._scene;
+  const still = plot.querySelector(".still") ?? plot.appendChild(document.createElement("canvas"));
+  glplot.redraw();
+  Object.assign(still, { className: "still", width: glplot.canvas.width, height: glplot.canvas.height });
+  still.getContext("2d").drawImage(glplot.canvas, 0, 0);
 }
 
 function addControls(plot) {
@@ -110,5 +119,5 @@ function labelCells(table) {
   const cells = [...table.querySelectorAll("td")];
   cells.forEach((cell) => (cell.dataset.heading = headings[cell.cellIndex]));
   const longest = Math.max(...cells.filter((cell) => cell.cellIndex).map((cell) => cell.textContent.length));
-  table.classList.toggle("wordy", longest > 60);
+  table.classList.toggle("wordy", longest > (table.offsetWidth > table.parentElement.clientWidth ? 40 : 70));
 }

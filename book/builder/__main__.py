@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from book.builder import changes, drift, history, site, summary, tables
+from book.builder import causes, changes, drift, history, site, summary, tables
 from book.builder.chapters import BOOK, DEFAULTS, ROOT, Run, chapter_names
 from book.builder.runner import ChapterError, run_chapters
 from book.builder.shelf import Shelf
@@ -74,7 +74,7 @@ def _publish(
     claims, this = summary.explained(runs), history.outcome(runs, shelf.wanted)
     earlier = history.earlier(this, build / "runs", shelf.wanted)
     compared = changes.named(this, history.reference(), earlier)
-    made = history.description(runs, parameters)
+    made = history.description(this, runs, parameters)
     tables.stage(runs, claims, changes.all_scores(compared), made, build / "tables")
     tables.check(build / "tables", results)
     values = changes.substitutions(compared)
@@ -108,6 +108,8 @@ def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]
     checked = [run for run in runs if is_default and run.name in names]
     for run in checked if options.renew else []:
         drift.renew(run)
+    if options.renew and len(checked) == len(chapter_names()):
+        causes.renew(runs)
     _publish(runs, shelf, parameters, build, results)
     print(f"the book is at {build / 'html' / 'index.html'}, and its tables in {results}")
     return summary.inconsistencies(runs) + _drifted(checked)

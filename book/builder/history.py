@@ -25,12 +25,11 @@ class Outcome(NamedTuple):
     verdicts: dict[str, str]
 
 
-def description(runs: list[Run], parameters: dict[str, Any]) -> dict[str, Any]:
+def description(this: Outcome, runs: list[Run], parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters, data and versions of a build. It names no path, as it is published."""
-    scans = next((run for run in runs if "scans" in run.stamp), None)
     return {
         "parameters": {key: parameters[key] for key in ("lmax", "seed", "people", "show_faces")},
-        "data": scans and {"name": scans.provenance["data"], "digest": scans.stamp["scans"]},
+        "data": {"name": this.made["data"], "digest": this.made["scans"]},
         "versions": versions(),
         "chapters": {
             run.name: {

@@ -44,15 +44,17 @@ def judged(runs: list[Run]) -> pd.DataFrame:
 
 def explained(runs: list[Run]) -> pd.DataFrame:
     """The same, with each claim's `signs` on other data, and a failure's `cause` and `evidence`."""
-    claims, others = judged(runs), causes.elsewhere(runs)
+    claims, others, revived = judged(runs), causes.elsewhere(runs), causes.revived()
     alike = {run.name: [other for other in runs if not _differing([run, other])] for run in runs}
     found = [
-        causes.cause(row, _retrials(alike[row["chapter"]]), others)
+        causes.cause(row, _retrials(alike[row["chapter"]]), others, revived.get(row["id"], []))
         if row["verdict"] == "fails"
         else causes.Cause("", "")
         for row in claims.to_dict("records")
     ]
     claims["signs"] = [causes.signs(id, others) for id in claims["id"]]
+    usual = others[others["reading"] == causes.DEFAULT]
+    claims["fails_elsewhere"] = claims["id"].isin(usual["id"][usual["verdict"] == "fails"])
     return claims.join(pd.DataFrame(found, columns=causes.Cause._fields))
 
 
@@ -101,7 +103,9 @@ def substitutions(runs: list[Run], claims: pd.DataFrame) -> dict[str, str]:
         "data": _data(runs),
         "outcome": _outcome(claims),
         "tally": _tally(claims),
-        "findings": box("findings", "\n".join(line.replace("\n", " ") for line in findings)),
+        "findings": box("findings", "\n".join(line.replace("\n", " ") for line in findings))
+        if findings
+        else "No chapter has been run on enough people for a finding.",
         "elsewhere": _grid(claims),
         "causes": _cause_table(claims),
         "verdicts": "\n\n".join(
@@ -112,12 +116,12 @@ def substitutions(runs: list[Run], claims: pd.DataFrame) -> dict[str, str]:
 
 
 def _outcome(claims: pd.DataFrame) -> str:
-    """The topics in which most of the judged claims hold, then the others."""
+    """Of the topics that were mostly judged, those in which most claims hold, then the others."""
     groups: dict[bool, list[str]] = {True: [], False: []}
     for topic, words in TOPICS.items():
         counts = Counter(claims["verdict"][claims["topic"] == topic])
         held, total = counts["holds"], counts["holds"] + counts["fails"]
-        if total:
+        if 2 * total > sum(claim.topic == topic for claim in CLAIMS.values()):
             link = f"[{words}](verdicts.md#{slug(words)})"
             groups[2 * held > total].append(f"{link} ({held} of {total} hold)")
     heads = {True: ("holds", "What mostly held"), False: ("fails", "What did not")}
@@ -153,13 +157,16 @@ def _tally(claims: pd.DataFrame) -> str:
     if unjudged := len(set(CLAIMS) - set(claims["id"])):
         tiles.append(f'<a href="manual/running.html"><b>{unjudged}</b> not run yet</a>')
     margins = Counter(claims.loc[claims["verdict"] == "fails", "margin"])
-    sure = (
-        f"Of the failures, {margins['clear']} are clear, {margins['in part']} pass in part, and "
-        f"{margins['within noise']} are [within noise](verdicts.md#how-a-claim-is-judged). "
+    fragile = (claims["fails_elsewhere"] & (claims["verdict"] == "holds")).sum()
+    held = f"Of those that hold, [other data](verdicts.md#on-other-data) overturns {fragile}. "
+    failed = (
+        f"The failures [by margin](verdicts.md#how-a-claim-is-judged): {margins['clear']} clear, "
+        f"{margins['in part']} in part, and {margins['within noise']} within noise. "
         f"We can [blame the method](verdicts.md#why-claims-fail) for "
         f"{(claims['cause'] == 'the method').sum() or 'none'}."
     )
-    return f'<div class="tally">{"".join(tiles)}</div>\n\n' + sure * bool(margins)
+    text = held * bool(fragile) + failed * bool(margins)
+    return f'<div class="tally">{"".join(tiles)}</div>\n\n{text}'
 
 
 def _link(claim: Any) -> str:

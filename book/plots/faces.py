@@ -49,7 +49,7 @@ def render(
     normals = np.cross(*np.gradient(xyz, axis=(0, 1)))
     with np.errstate(invalid="ignore", divide="ignore"):
         normals /= np.linalg.norm(normals, axis=-1, keepdims=True) * np.sign(normals[..., 2:])
-    light = np.nan_to_num(normals @ LIGHT, nan=0.6).clip(0, 1)
+        light = np.nan_to_num(normals @ LIGHT, nan=0.6).clip(0, 1)
     colour = np.array(ImageColor.getrgb(CLAY), float)
     if tint is not None:
         amount = seen(tint.astype(float))[..., None]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import plotly.graph_objects as go
 
-from book.plots.faces import portrait, slider
+from book.plots.faces import picture, render, slider
 from book.plots.surfaces import points_cm
 from shface.plots import style
 from shface.sphere.coefficients import Coefficients
@@ -21,7 +21,8 @@ def turning(turns: Mapping[int, Coefficients], label: str) -> go.Figure:
     powers = {turn: each.psd()[PSD_DEGREES] for turn, each in turns.items()}
 
     def traces(turn: int) -> list:
-        image = portrait(points_cm(synthesise(turns[turn], grid(150))), "", (0, 0, 0), 13).data[0]
+        lit = render(points_cm(synthesise(turns[turn], grid(150))), (0, 0), 15.5)
+        image = picture(lit[:, 30:-30]).data[0]
         return [
             go.Bar(x=ORDERS, y=bands[turn], width=0.45, marker_color=style.BLUE),
             go.Scatter(x=PSD_DEGREES, y=powers[turn], line_color=style.BLUE, marker_size=5),
@@ -39,7 +40,7 @@ def turning(turns: Mapping[int, Coefficients], label: str) -> go.Figure:
     reach, logs = 1.1 * np.abs([*bands.values()]).max(), np.log10([*powers.values()])
     top = {"domain": (0.56, 1)}
     return figure.update_layout(
-        xaxis={"visible": False, "domain": (0, 0.5)},
+        xaxis={"visible": False, "domain": (0, 0.43)},
         yaxis={"visible": False, **top},
         xaxis2={"title": f"c({DEGREE}, m) in cm, by m", "domain": (0.6, 1), "anchor": "y2"},
         yaxis2={"range": (-reach, reach), "tickformat": "~g", "anchor": "x2", **top},

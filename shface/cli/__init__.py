@@ -13,6 +13,8 @@ from shface.cli.console import BAD_INPUT, complain
 from shface.cli.parser import make_parser
 from shface.errors import InputError
 
+COMPILING = "compiling for this processor; that takes some seconds, and is kept for next time"
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
@@ -24,7 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
-            return _import_command(args.run)(args)
+            command = _import_command(args.run)
+            if argv is None and (runtime := sys.modules.get("shface.runtime")):
+                runtime.COMPILE_LISTENERS.append(lambda: complain(COMPILING))
+            return command(args)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -60,7 +60,7 @@ class Trial:
     @cached_property
     def eer(self) -> Estimate:
         """The equal error rate, with its interval."""
-        rates = [curve.eer for curve in resampled_rocs(self.scores, self.split.mates)]
+        rates = resampled_rocs(self.scores, self.split.mates).eer
         return Estimate(self.roc.eer, *np.quantile(rates, ENDS).tolist())
 
     @cached_property

@@ -1,6 +1,6 @@
 """Is this who they claim to be? The ROC, and the error rates read from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,31 @@ MOST_THRESHOLDS = 400
 class Roc(NamedTuple):
     """The corners of a ROC curve, from the strictest threshold to the laxest.
 
-    `far` is the share of impostor claims accepted, and `vr` the share of genuine ones.
+    `far` is the share of impostor claims accepted, and `vr` the share of genuine ones. With a row
+    of each per curve, it is several curves, and each rate is an array.
     """
 
     far: NDArray
     vr: NDArray
 
     @property
-    def eer(self) -> float:
+    def eer(self) -> Any:
         """The rate at which both errors are equal, interpolated between thresholds."""
-        return float(np.interp(0, self.far - (1 - self.vr), self.far))
+        excess = self.far - (1 - self.vr)
+        after = (excess <= 0).sum(axis=-1, keepdims=True)
+        sides = np.concatenate([after - 1, after], axis=-1).clip(0, excess.shape[-1] - 1)
+        (low, high), (first, second) = (
+            np.take_along_axis(each, sides, axis=-1).T for each in (excess, self.far)
+        )
+        return _plain(first - low * (second - first) / np.where(high > low, high - low, 1))
 
-    def vr_at(self, far: float) -> float:
+    def vr_at(self, far: float) -> Any:
         """The best verification rate of any threshold that stays within `far`."""
-        return float(self.vr[self.far <= far].max(initial=0))
+        return _plain(self.vr.max(axis=-1, where=self.far <= far, initial=0))
+
+
+def _plain(rates: NDArray) -> Any:
+    return rates if np.ndim(rates) else float(rates)
 
 
 # Then nothing shows that any impostor would be stopped.
@@ -56,8 +67,8 @@ def open_set_roc(scores: NDArray, mates: NDArray, stranger_scores: NDArray) -> R
     return roc(own, best[best != -np.inf])
 
 
-def resampled_rocs(scores: NDArray, mates: NDArray) -> list[Roc]:
-    """The ROC of each resample of the people who have probes, for intervals."""
+def resampled_rocs(scores: NDArray, mates: NDArray) -> Roc:
+    """A curve for each resample of the people who have probes, for intervals."""
     own = scores[np.arange(len(mates)), mates]
     thresholds = np.unique(own[own > -np.inf])
     if len(thresholds) > MOST_THRESHOLDS:
@@ -68,12 +79,9 @@ def resampled_rocs(scores: NDArray, mates: NDArray) -> list[Roc]:
     claims = (genuine_and_impostor(scores[mates == n], mates[mates == n]) for n in people)
     counts = np.array([_accepted(*each, thresholds[::-1]) for each in claims], float)
     draws = resamples(len(people))
-    return [
-        Roc(false / false[-1], true / total) if false[-1] else NOTHING_COMPARED
-        for false, true, total in zip(
-            draws @ counts[:, 0], draws @ counts[:, 1], draws @ probes, strict=True
-        )
-    ]
+    false, true = draws @ counts[:, 0], draws @ counts[:, 1] / (draws @ probes)[:, None]
+    compared = false[:, -1:]  # with none, a curve is `NOTHING_COMPARED`
+    return Roc(np.where(compared, false / compared.clip(1), 1), np.where(compared, true, 0))
 
 
 def _accepted(genuine: NDArray, impostor: NDArray, thresholds: NDArray) -> tuple[NDArray, NDArray]:

@@ -24,11 +24,13 @@ class Task(NamedTuple):
     """Something to compute for each scan.
 
     It is cached only under a `key`, which must say all that decides the result but the scan and
-    shface's own code. No key can say that of a user's function, so those have none.
+    shface's own code. No key can say that of a user's function, so those have none. Tasks with
+    one key share a result, and each may `finish` it in its own way.
     """
 
     function: Callable[[FittedFace], Any]
     key: str = ""
+    finish: Callable[[Any], Any] = lambda result: result
 
 
 def map_scans(
@@ -50,6 +52,23 @@ def run_tasks(
     progress: bool = False,
 ) -> Iterator[list[Any]]:
     """For each record in order, yield each task's result or `InputError`. A scan is read once."""
+    names = [task.key or n for n, task in enumerate(tasks)]
+    distinct = dict(zip(names, tasks, strict=True))
+    for row in _results([*distinct.values()], records, jobs, scheduler, progress):
+        found = dict(zip(distinct, row, strict=True))
+        yield [
+            found[name] if isinstance(found[name], InputError) else task.finish(found[name])
+            for name, task in zip(names, tasks, strict=True)
+        ]
+
+
+def _results(
+    tasks: Sequence[Task],
+    records: Sequence[Record],
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool,
+) -> Iterator[list[Any]]:
     if jobs is not None and (jobs < 1 or scheduler):
         raise InputError(f"`jobs` must be 1 or more, and left out with `scheduler`; got {jobs}")
     is_cached = any(task.key for task in tasks)

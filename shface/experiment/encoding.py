@@ -14,7 +14,7 @@ from shface.datasets.dataset import Dataset
 from shface.errors import InputError
 from shface.experiment.batch import Task, run_tasks
 from shface.facemodel.fitted import FittedFace
-from shface.pipeline import encode
+from shface.pipeline import encode, fullest
 from shface.scan import Scan
 from shface.settings import Settings, name_of
 from shface.sphere.coefficients import Coefficients
@@ -48,7 +48,9 @@ def vector_task(encoder: Encoder) -> Task:
     if not isinstance(encoder, Settings):
         # A copy, as the function may change its scan, and other tasks share it.
         return Task(lambda face: _as_vector(encoder(deepcopy(face.scan)), encoder))
-    return _task("coefficients", partial(_coefficients, encoder), encoder)
+    task = _task("coefficients", partial(_coefficients, fullest(encoder)), fullest(encoder))
+    count = (encoder.lmax + 1) ** 2
+    return task._replace(finish=lambda found: replace(found, values=found.values[:count]))
 
 
 def depth_task(settings: Settings) -> Task:

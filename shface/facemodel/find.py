@@ -109,9 +109,11 @@ def check_size(pose: Pose, template: Template, points: NDArray, lens: Lens | Non
 def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
     faces: list[Pose] = []
     least_roundness = 0.0
-    for head, roundness in find_heads(points_mm):
-        if roundness < least_roundness:
-            break
+
+    def is_wanted(roundness: float) -> bool:
+        return roundness >= least_roundness
+
+    for head, roundness in find_heads(points_mm, is_wanted):
         motion, certainty = orient(head, builtin_detector(), effort=2 if faces else 3)
         rotation, sensor = motion[:, :3].copy(), head.towards_sensor()
         view = np.array([0.0, 0, 1]) if sensor is None else rotation @ sensor

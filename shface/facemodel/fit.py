@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shface.facemodel import chart
 from shface.facemodel.template import FACE_MIDDLE_MM, Template
-from shface.geometry.cloud import thin
+from shface.geometry.cloud import thin, within
 from shface.geometry.rigid import stepped
 
 FACE_REACH_MM = 115.0
@@ -38,8 +38,7 @@ def agreement(gaps_mm: NDArray, scale_mm: float) -> NDArray:
 
 def around_face(points_mm: NDArray, fit: Fit) -> NDArray:
     """The points that are near enough to be on the face."""
-    offsets = points_mm + (fit.shift_mm - FACE_MIDDLE_MM) @ fit.rotation
-    return points_mm.compress(np.einsum("ij,ij->i", offsets, offsets) < FACE_REACH_MM**2, axis=0)
+    return within(points_mm, (FACE_MIDDLE_MM - fit.shift_mm) @ fit.rotation, FACE_REACH_MM)
 
 
 def fit_template(points_mm: NDArray, fit: Fit, template: Template) -> Fit:

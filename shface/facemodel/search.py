@@ -1,6 +1,6 @@
 """Where the heads are, and which way each faces: its nose is tried everywhere, in every roll."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -88,8 +88,10 @@ class Head(NamedTuple):
         return mean / size if (size := np.linalg.norm(mean)) > LEAST_MEAN_NORMAL else None
 
 
-def find_heads(points_mm: NDArray) -> Iterator[tuple[Head, float]]:
-    """Whatever might be a head, roundest first, with its roundness."""
+def find_heads(
+    points_mm: NDArray, is_wanted: Callable[[float], bool] = bool
+) -> Iterator[tuple[Head, float]]:
+    """Whatever might be a head, roundest first, with its roundness, as long as that `is_wanted`."""
     cloud = thin(points_mm, HEAD_CELL_MM)
     scene, counts = cells(cloud, SCENE_CELL_MM)
     # The corners of a room are as round as a head, until their walls are taken away.
@@ -104,7 +106,7 @@ def find_heads(points_mm: NDArray) -> Iterator[tuple[Head, float]]:
         return
     centres, roundness = round_spots(scene, HEAD_RADIUS_MM, MOST_HEADS)
     for centre, each in zip(centres, area * roundness, strict=True):
-        if each > LEAST_ROUNDNESS and (head := Head.around(centre, cloud)):
+        if each > LEAST_ROUNDNESS and is_wanted(each) and (head := Head.around(centre, cloud)):
             yield head, each
 
 

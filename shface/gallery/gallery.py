@@ -17,7 +17,7 @@ from shface.gallery.admission import Refused, holders, objection
 from shface.gallery.answers import Identification, Verification, decide
 from shface.gallery.faces import SETTINGS, as_row, is_current, migrate, new_parts, stored_faces
 from shface.gallery.index import Index
-from shface.gallery.names import check_name, enrolled_name, spellings, stored_name
+from shface.gallery.names import all_names, check_name, enrolled_name, spellings, stored_name
 from shface.gallery.samples import Sample, Scans, best_quality, faces_of, sample, samples
 from shface.gallery.store import ReadOnly, Store
 from shface.io.archive import save_coefficients
@@ -143,7 +143,7 @@ class Gallery:
         """Give a person another name or spelling, which nobody else may have."""
         with self._store.transaction(write=True) as db:
             name, new_name = enrolled_name(db, name), check_name(new_name)
-            if taken := [each for each in spellings(db, new_name) if each != name]:
+            if taken := [each for each in spellings(all_names(db), new_name) if each != name]:
                 raise InputError(
                     f"{taken[0]!r} is enrolled too; if they are one person, merge them"
                 )
@@ -189,7 +189,8 @@ class Gallery:
         with self._transaction(write=True) as db:
             embedding, *kept = as_row(found.face)
             migrate(db)
-            name, index = stored_name(db, name) or name, self._index(db)
+            index = self._index(db)
+            name = stored_name(index.names, name) or name
             query = db.execute("SELECT name FROM scans WHERE digest = ?", [found.digest])
             exact, alike = [owner for (owner,) in query], holders(index, embedding)
             if name in exact + alike:
@@ -204,8 +205,12 @@ class Gallery:
                 row = [name, found.digest, embedding]
                 scan = db.execute("INSERT INTO scans VALUES (NULL, ?, ?, ?)", row).lastrowid
                 db.execute("INSERT INTO coefficients VALUES (?, ?, ?)", [scan, *kept])
+                self._loaded = None  # until the commit has succeeded
+                index.add(name, embedding)
+                revision = self._store.revision()
         if fault:
             raise Refused(fault)
+        self._loaded = revision, index
         return True
 
     def _check_ready(self, far: float) -> None:

@@ -32,6 +32,15 @@ class Index:
         self.names, self._db = list(numbers), db
         self._enrolled = recall(lambda person: self.faces_of(self.names[person]))
 
+    def add(self, name: str, embedding: bytes) -> None:
+        """Take in a scan that was just stored, which is far quicker than reading all again."""
+        if name not in self.names:
+            self.names.append(name)
+        self.owners = np.append(self.owners, self.names.index(name))
+        self.sketches = np.vstack([self.sketches, np.frombuffer(embedding, "<f4")])
+        self._enrolled = recall(lambda person: self.faces_of(self.names[person]))
+        vars(self).pop("_roster", None)
+
     def faces_of(self, name: str) -> list[Observation]:
         return [face for *_, face in stored_faces(self._db, name)]
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import unicodedata
+from collections.abc import Iterable
 
 from shface.datasets.names import name_key
 from shface.errors import InputError
@@ -18,17 +19,19 @@ def check_name(name: str) -> str:
     return name
 
 
-def spellings(db: sqlite3.Connection, name: str) -> list[str]:
+def all_names(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT name FROM scans")]
+
+
+def spellings(stored: Iterable[str], name: str) -> list[str]:
     """The stored names that are this one. Release 0.1.0 could store several."""
     key = name_key(name)
-    return [
-        each for (each,) in db.execute("SELECT DISTINCT name FROM scans") if name_key(each) == key
-    ]
+    return sorted(each for each in stored if name_key(each) == key)
 
 
-def stored_name(db: sqlite3.Connection, name: str) -> str | None:
+def stored_name(stored: Iterable[str], name: str) -> str | None:
     """The enrolled person whom a name means, if any. Among several, only an exact one counts."""
-    found = spellings(db, name := check_name(name))
+    found = spellings(stored, name := check_name(name))
     if name in found:
         return name
     if len(found) > 1:
@@ -40,7 +43,7 @@ def stored_name(db: sqlite3.Connection, name: str) -> str | None:
 
 def enrolled_name(db: sqlite3.Connection, name: str) -> str:
     """The same, for a person who must be there."""
-    if (found := stored_name(db, name)) is None:
+    if (found := stored_name(all_names(db), name)) is None:
         raise InputError(
             f"nobody named {name!r} is enrolled; list the gallery's people to see who is"
         )

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from shface.runtime import compiled
 
 NEIGHBOURS = 9
+# An odd number near 2 ** 64 over the golden ratio squared, which spreads near keys far apart.
+SCRAMBLE = 0x61C8864680B583EB
 # SDs of a flat patch, through it and across it, as shares of its cube.
 FLAT_SD, WIDE_SD = 0.016, 0.15
 
@@ -32,22 +34,44 @@ def thin(points: NDArray, cell_mm: float) -> NDArray:
 @compiled()
 def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
     """Each occupied cube's mean row, which may have more columns than x, y, z; and its count."""
-    places = {-1: 0}  # the key -1 never occurs; it gives numba the types
-    sums = np.zeros((len(points), points.shape[1] + 1))
-    previous, place = -1, 0
+    # A hash table of our own: numba's dict takes three times as long, and seconds to compile.
+    bits = 1 + int(np.log2(len(points) + 1) + 1)
+    places, keys = np.zeros(1 << bits, np.int32), np.empty(len(points) + 1, np.int64)
+    sums, count = np.empty((len(points) + 1, points.shape[1] + 1)), 0
     for i in range(len(points)):
         key = 0
         for axis in range(3):
             key = key << 20 | int(np.floor(points[i, axis] / cell_mm)) & 0xFFFFF
-        if key != previous:
-            if key not in places:
-                places[key] = len(places) - 1
-            previous, place = key, places[key]
+        slot = (key * SCRAMBLE) >> (64 - bits) & len(places) - 1
+        while places[slot] and keys[places[slot]] != key:
+            slot = (slot + 1) & len(places) - 1
+        if not places[slot]:
+            count += 1
+            places[slot], keys[count] = count, key
+            for column in range(sums.shape[1]):
+                sums[count, column] = 0
         for column in range(points.shape[1]):
-            sums[place, column] += points[i, column]
-        sums[place, -1] += 1
-    sums = sums[: len(places) - 1]
-    return sums[:, :-1] / sums[:, -1:], sums[:, -1].copy()
+            sums[places[slot], column] += points[i, column]
+        sums[places[slot], -1] += 1
+    means, counts = np.empty((count, points.shape[1])), np.empty(count)
+    for place in range(count):
+        counts[place] = sums[place + 1, -1]
+        for column in range(points.shape[1]):
+            means[place, column] = sums[place + 1, column] / counts[place]
+    return means, counts
+
+
+@compiled()
+def within(points: NDArray, centre: NDArray, reach: float) -> NDArray:
+    """The rows of (n, 3) that lie nearer than `reach` to a centre."""
+    kept, count = np.empty((len(points), 3)), 0
+    for i in range(len(points)):
+        square = 0.0
+        for axis in range(3):
+            kept[count, axis] = points[i, axis]
+            square += (points[i, axis] - centre[axis]) ** 2
+        count += square < reach**2
+    return kept[:count]
 
 
 def on_flats(points: NDArray, cube: float) -> NDArray:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from shface.runtime import compiled
+
 # Row i, as a 3 by 3 matrix, takes the cross product with axis i.
 _GENERATORS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)
 
@@ -16,6 +18,17 @@ def rotation_matrix(vector_rad: ArrayLike) -> NDArray:
     cross = (vector @ _GENERATORS).reshape(*vector.shape, 3)
     turns = np.linalg.norm(vector, axis=-1)[..., None, None] / np.pi
     return np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross
+
+
+@compiled()
+def moved(points: NDArray, rotation: NDArray, shift: NDArray) -> NDArray:
+    """`points @ rotation.T + shift`, which NumPy is slow at for rows of three."""
+    result = np.empty((len(points), 3))
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        for n in range(3):
+            result[i, n] = x * rotation[n, 0] + y * rotation[n, 1] + z * rotation[n, 2] + shift[n]
+    return result
 
 
 def kabsch(source: NDArray, target: NDArray) -> tuple[NDArray, NDArray]:

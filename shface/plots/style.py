@@ -45,6 +45,7 @@ METHODS = {
 }
 # As a share of the plot's height: about the width of a line.
 TOO_CLOSE = 0.006
+WIDEST_LINE = 16
 
 _AXIS = {
     "gridcolor": GRID,
@@ -112,12 +113,13 @@ def unhide(figure: go.Figure) -> go.Figure:
     axes = [(figure.layout[f"{a}axis"], [np.asarray(t[a], float) for t in lines]) for a in "xy"]
     xs, ys = (_as_drawn(axis, values) for axis, values in axes)
     along = np.linspace(0, 1, 50)
-    heights = [np.interp(along, x, y, np.nan, np.nan) for x, y in zip(xs, ys, strict=True)]
-    for under in reversed(range(len(lines))):
-        for over in range(under + 1, len(lines)):
-            if np.mean(abs(heights[under] - heights[over]) < TOO_CLOSE) > 0.2:
-                width = max(lines[under].line.width or 2, (lines[over].line.width or 2) + 2)
-                lines[under].update(line_width=width, marker_size=width + 5)
+    heights = np.array([np.interp(along, *xy, np.nan, np.nan) for xy in zip(xs, ys, strict=True)])
+    widths = np.full(len(lines), 2)
+    for n in reversed(range(len(lines))):
+        covers = np.mean(abs(heights[n + 1 :] - heights[n]) < TOO_CLOSE, axis=1) > 0.2
+        if covers.any():
+            widths[n] = width = min(int(widths[n + 1 :][covers].max()) + 2, WIDEST_LINE)
+            lines[n].line.width, lines[n].marker.size = width, width + 5
     return figure
 
 

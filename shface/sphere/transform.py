@@ -38,15 +38,25 @@ class Grid:
         """Unit vectors, with y at the pole, of shape (rings, longitudes, 3)."""
         return directions(self.theta, self.phi)
 
+    @cached_property
+    def zonal_weights(self) -> NDArray:
+        """What a ring of ones (rows) adds to the orthonormal term of order 0 of each degree."""
+        polynomials = np.polynomial.legendre.legvander(np.cos(self.theta), len(self.theta) - 1)
+        norms = np.sqrt(4 * np.pi * (2 * np.arange(len(self.theta)) + 1))
+        return polynomials * norms * (len(self.phi) * self.weights[:, None])
 
-@lru_cache(maxsize=8)
+
 def grid(degree: int) -> Grid:
     """A grid on which the transform is exact up to `degree`. Its weights sum to 1."""
-    longitudes = 2 * ducc0.fft.good_size(degree + 1, True)
+    return _grid_like(degree + 1, 2 * ducc0.fft.good_size(degree + 1, True))
+
+
+@lru_cache(maxsize=8)
+def _grid_like(rings: int, longitudes: int) -> Grid:
     return Grid(
-        theta=ducc0.misc.GL_thetas(degree + 1),
+        theta=ducc0.misc.GL_thetas(rings),
         phi=np.arange(longitudes) * (2 * np.pi / longitudes),
-        weights=ducc0.misc.GL_weights(degree + 1, longitudes) / (4 * np.pi),
+        weights=ducc0.misc.GL_weights(rings, longitudes) / (4 * np.pi),
     )
 
 
@@ -56,10 +66,24 @@ def analyse(values: NDArray, lmax: int | None = None) -> Coefficients:
     lmax = degree if lmax is None else lmax
     if not 0 <= lmax <= degree:
         raise InputError(f"lmax must be from 0 to the grid's degree, {degree}; got {lmax}")
-    complex_terms = ducc0.sht.analysis_2d(
-        map=np.asarray(values, float)[None], spin=0, lmax=lmax, geometry="GL"
-    )
-    return from_ducc(complex_terms[0], lmax)
+    nodes, values = _grid_like(*np.shape(values)), np.asarray(values, float)
+    # Most rings never meet a face. A constant one adds only to order 0, which is a small product.
+    varies = np.flatnonzero((values != values[:, :1]).any(axis=1))
+    level = np.where(np.isin(np.arange(len(values)), varies), 0, values[:, 0])
+    complex_terms = np.zeros((lmax + 1) * (lmax + 2) // 2, complex)
+    if count := len(varies):
+        longitudes = np.full(count, len(nodes.phi), np.uint64)
+        complex_terms = ducc0.sht.adjoint_synthesis(
+            map=(values[varies] * (4 * np.pi * nodes.weights[varies, None])).reshape(1, -1),
+            theta=nodes.theta[varies],
+            nphi=longitudes,
+            phi0=np.zeros(count),
+            ringstart=np.cumsum(longitudes) - longitudes,
+            spin=0,
+            lmax=lmax,
+        )[0]
+    complex_terms[: lmax + 1] += level @ nodes.zonal_weights[:, : lmax + 1]
+    return from_ducc(complex_terms, lmax)
 
 
 def synthesise(coefficients: Coefficients, grid: Grid) -> NDArray:

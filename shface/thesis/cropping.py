@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.errors import InputError
+from shface.runtime import compiled
 from shface.scan import Scan
 from shface.settings import Settings
 from shface.thesis.face import Face
@@ -25,14 +26,28 @@ def crop(scan: Scan, settings: Settings) -> Face:
     """Keep what is inside the ellipses and not far behind the nose, of a located scan."""
     assert scan.landmarks is not None
     landmarks = points_at(scan.xyz, scan.landmarks)
-    width, above, below = semi_axes_px(scan.landmarks, landmarks, settings)
-    centre_col, centre_row = scan.landmarks[:2].mean(axis=0)
-    down = np.arange(scan.xyz.shape[0])[:, None] - centre_row
-    across = np.arange(scan.xyz.shape[1]) - centre_col
-    inside = (across / width) ** 2 < 1 - (down / np.where(down < 0, above, below)) ** 2
+    semi_axes = semi_axes_px(scan.landmarks, landmarks, settings)
     out = face_axes(landmarks)[2]
-    height = (scan.xyz.reshape(-1, 3) @ out).reshape(inside.shape)
-    inside &= height > landmarks[2] @ out - settings.max_depth_mm
-    if inside.sum() < FEWEST_POINTS:
+    floor_mm = landmarks[2] @ out - settings.max_depth_mm
+    xyz, count = _cut_out(scan.xyz, scan.landmarks[:2].mean(axis=0), semi_axes, out, floor_mm)
+    if count < FEWEST_POINTS:
         raise InputError("almost no surface lies between the landmarks; check them and the scan")
-    return Face(np.where(np.repeat(inside[..., None], 3, axis=2), scan.xyz, np.nan), landmarks)
+    return Face(xyz, landmarks)
+
+
+@compiled()
+def _cut_out(
+    xyz: NDArray, centre_px: NDArray, semi_axes: NDArray, out: NDArray, floor_mm: float
+) -> tuple[NDArray, int]:
+    kept, count = np.empty(xyz.shape), 0
+    for row in range(xyz.shape[0]):
+        down = row - centre_px[1]
+        room = 1 - (down / semi_axes[1 if down < 0 else 2]) ** 2
+        for col in range(xyz.shape[1]):
+            height = xyz[row, col, 0] * out[0] + xyz[row, col, 1] * out[1]
+            height += xyz[row, col, 2] * out[2]
+            is_inside = ((col - centre_px[0]) / semi_axes[0]) ** 2 < room and height > floor_mm
+            count += is_inside
+            for axis in range(3):
+                kept[row, col, axis] = xyz[row, col, axis] if is_inside else np.nan
+    return kept, count

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from shface.geometry.rigid import moved
+
 
 @dataclass(frozen=True, eq=False)
 class Face:
@@ -25,5 +27,6 @@ class Face:
 
     def moved(self, rotation: NDArray, shift_mm: ArrayLike = 0.0) -> "Face":
         """The face turned about the origin by a 3 by 3 matrix, then shifted."""
-        xyz = (self.xyz.reshape(-1, 3) @ rotation.T + shift_mm).reshape(self.xyz.shape)
-        return Face(xyz, self.landmarks @ rotation.T + shift_mm)
+        motion = np.ascontiguousarray(rotation, float), np.full(3, shift_mm, float)
+        xyz = moved(self.xyz.reshape(-1, 3), *motion).reshape(self.xyz.shape)
+        return Face(xyz, moved(self.landmarks, *motion))

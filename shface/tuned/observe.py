@@ -26,6 +26,7 @@ TURNED_GAIN = 2.0
 # Where the hollows beside the nose are measured: over its tip, and so far to each side.
 NOSTRIL_HEIGHT_MM, CHEEK_CELLS = 5, 20
 HAIRLINE_MM, HAIRLINE_FADE_MM = 80, 25
+_TRIPLES = np.array([*combinations(range(CHEEK_CELLS), 3)]).T
 
 
 def observe(face: FittedFace) -> tuple[NDArray, NDArray]:
@@ -105,7 +106,7 @@ def _relief(residual_mm: NDArray, template: Template) -> float:
         depths = []
         for side in (band[middle + reach], band[middle - 1 - reach] * [-1, 1]):
             # The most that any point lies under a chord between two others.
-            (x, z), (a, b, c) = side.T, np.array([*combinations(reach, 3)]).T
+            (x, z), (a, b, c) = side.T, _TRIPLES
             depths.append((z[a] + (z[c] - z[a]) * (x[b] - x[a]) / (x[c] - x[a]) - z[b]).max())
         return max(depths)
 
