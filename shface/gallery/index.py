@@ -35,7 +35,7 @@ class Index:
     def add(self, name: str, embedding: bytes) -> None:
         """Take in a scan that was just stored, which is far quicker than reading all again."""
         if name not in self.names:
-            self.names.append(name)
+            self.names = [*self.names, name]  # another thread may still hold the old list
         self.owners = np.append(self.owners, self.names.index(name))
         self.sketches = np.vstack([self.sketches, np.frombuffer(embedding, "<f4")])
         self._enrolled = recall(lambda person: self.faces_of(self.names[person]))
