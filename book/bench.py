@@ -2,16 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 from numpy.typing import NDArray
 
-from book.chapter import DATA_NAMES, ENOUGH_PEOPLE, NO_CONCLUSION, STANDING_IN, Chapter
+from book.chapter import (
+    DATA_NAMES,
+    ENOUGH_PEOPLE,
+    NO_CONCLUSION,
+    STANDING_IN,
+    Chapter,
+    coarse_tasks,
+)
 from book.clauses import Verdict
+from book.fingerprint import fingerprint
 from book.readings import shuffled, varied
 from shface.datasets.dataset import Dataset, Record
 from shface.datasets.simulated import SimulatedRecord, cohort
@@ -20,11 +31,14 @@ from shface.evaluation.bootstrap import Estimate
 from shface.evaluation.protocols import Split, split, supported
 from shface.evaluation.trial import Trial, run_trial
 from shface.experiment import Results, evaluate
-from shface.experiment.batch import Task
+from shface.experiment.batch import Task, run_tasks
+from shface.experiment.cache import Store
 from shface.experiment.copies import stacked_with_originals
 from shface.experiment.encoding import depth_task, vector_task
+from shface.matching.matcher import few_scans_each
 from shface.matching.methods import BASELINES, METHODS, make_matcher
 from shface.plots import style
+from shface.runtime import one_thread
 from shface.scan import Scan
 from shface.settings import Settings
 
@@ -32,6 +46,12 @@ from shface.settings import Settings
 PANEL_PEOPLE, PANEL_SCANS = 60, 5
 # In the drift check, rounding may move this many probes across a near tie.
 DRIFTING_PROBES = 3
+# Each holds the coefficients of a panel several times over.
+MOST_THREADS = 4
+# How the keys of whole evaluations start, in the scan cache.
+KEPT_SCORES = "scores"
+# A pass over the scans may take every core or a cluster, so threads take turns at it.
+_ONE_PASS = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,11 +131,15 @@ class Bench:
         """A row of coefficients per scan, NaN if it failed."""
         return self.values_under([settings or self.chapter.settings])[0]
 
-    def values_under(
-        self, settings: Iterable[Settings], also: Sequence[Task] = ()
-    ) -> list[NDArray]:
-        """The same for each of several settings, in one pass that `also` caches other tasks."""
-        return [each.values for each in self.chapter.encoded(self.dataset, [*settings], also)]
+    def values_under(self, settings: Iterable[Settings]) -> list[NDArray]:
+        """The same for each of several settings, in one pass over the scans."""
+        with _ONE_PASS:
+            return [each.values for each in self.chapter.encoded(self.dataset, [*settings])]
+
+    def prepare(self, settings: Sequence[Settings], also: Iterable[Task] = ()) -> None:
+        """Cache the coefficients in one pass over the scans, and load none of them."""
+        tasks = [*map(vector_task, settings), *coarse_tasks(settings), *also]
+        list(run_tasks([], self.dataset.records, scheduler=self.chapter.scheduler, also=tasks))
 
     def evaluate(
         self,
@@ -123,14 +147,24 @@ class Bench:
         protocols: Sequence[str] | None = None,
         methods: Sequence[str] | Mapping[str, Any] | None = None,
     ) -> Results:
-        """`shface.evaluate` on these scans, by default with the chapter's settings."""
-        settings = settings or self.chapter.settings
-        each = [*settings.values()] if isinstance(settings, Mapping) else [settings]
-        needs_depth = not BASELINES.keys().isdisjoint(methods or ())
-        self.values_under(each, [*map(depth_task, each)] * needs_depth)
-        return evaluate(
-            self.dataset, settings, protocols, methods, scheduler=self.chapter.scheduler
-        )
+        """`shface.evaluate` on these scans, by default with the chapter's settings.
+
+        The scores are kept, for another chapter or for a build at another Lmax.
+        """
+        settings, scheduler = settings or self.chapter.settings, self.chapter.scheduler
+        scans = [(r.path, r.subject, r.columns, r.digest()) for r in self.dataset.records]
+        key = fingerprint(self.dataset.kind, repr(scans), settings, protocols, methods)
+        with Store() as store:
+            if key and (kept := store.get(f"{KEPT_SCORES} {key}")):
+                return kept
+            each = [*settings.values()] if isinstance(settings, Mapping) else [settings]
+            needs_depth = not BASELINES.keys().isdisjoint(methods or ())
+            self.prepare(each, map(depth_task, each * needs_depth))
+            results = evaluate(self.dataset, settings, protocols, methods, scheduler=scheduler)
+            # A failure may be passing, as in the cache of single scans.
+            if key and results.failures.empty:
+                store.put(f"{KEPT_SCORES} {key}", results)
+            return results
 
     def varied(self, *changes: dict[str, Any]) -> list[NDArray]:
         """`values` with each of these changes to the chapter's settings."""
@@ -176,6 +210,12 @@ class Bench:
             len(self.splits[last].people) if last in self.splits and not self.stand_in else "none"
         )
         return f"it takes {ENOUGH_PEOPLE} of the data's people in {last}, and there are {have}"
+
+
+def each_of(things: Mapping[Any, Any], function: Callable) -> dict:
+    """The function's result for each thing, by its key, with a thread on each core."""
+    with one_thread(), few_scans_each(), ThreadPoolExecutor(min(cpu_count(), MOST_THREADS)) as pool:
+        return dict(zip(things, pool.map(function, things.values()), strict=True))
 
 
 def subset(dataset: Dataset, people: int, scans: int) -> Dataset:

@@ -27,7 +27,7 @@ from shface.datasets.dataset import Dataset, Record
 from shface.datasets.load import load
 from shface.datasets.simulated import cohort
 from shface.errors import InputError
-from shface.experiment.batch import Task, run_tasks
+from shface.experiment.batch import Task, map_scans
 from shface.experiment.encoding import Encoded, stacked, vector_task
 from shface.experiment.report import DATA_NAMES, FEWEST_TO_POOL
 from shface.plots.tables import to_html
@@ -46,6 +46,15 @@ LIBRARIES = ("shface", "numpy", "scipy", "scikit-learn", "numba", "ducc0", "pysh
 def published(name: str) -> pd.DataFrame:
     """A table of the thesis's own numbers, from `data/thesis`."""
     return pd.read_csv(THESIS / f"{name}.csv")
+
+
+def coarse_tasks(settings: Sequence[Settings]) -> list[Task]:
+    """While a face is in hand, it is also cached on the coarsest grid.
+
+    That costs a first build a little, and spares a later one at any Lmax up to 100 from reading
+    the scans again.
+    """
+    return [vector_task(each.replace(lmax=1)) for each in settings]
 
 
 class Chapter:
@@ -116,17 +125,10 @@ class Chapter:
         """What to pass as `data=` with a figure or table of `showable` scans."""
         return DATA_NAMES[self.showable.kind] + STANDING_IN * (not self.may_show_faces)
 
-    def encoded(
-        self, dataset: Dataset, settings: Sequence[Settings], also: Sequence[Task] = ()
-    ) -> list[Encoded]:
-        """The coefficients under each of the settings.
-
-        While a face is in hand, it is also cached on the coarsest grid. That costs a first build
-        a little, and spares a later one at any Lmax up to 100 from reading the scans again.
-        """
-        coarse = [vector_task(each.replace(lmax=1)) for each in settings]
-        tasks = [*map(vector_task, settings), *coarse, *also]
-        return stacked(tasks, dataset, scheduler=self.scheduler)[: len(settings)]
+    def encoded(self, dataset: Dataset, settings: Sequence[Settings]) -> list[Encoded]:
+        """The coefficients under each of the settings."""
+        tasks = [*map(vector_task, settings)]
+        return stacked(tasks, dataset, scheduler=self.scheduler, also=coarse_tasks(settings))
 
     def measure(
         self, function: Callable, records: Sequence[Record], *args: Any, keep: bool = False
@@ -136,8 +138,7 @@ class Chapter:
         With `keep`, results are cached until the function, its arguments or its globals change.
         """
         key = fingerprint(function, args) if keep else ""
-        task = Task(lambda face: function(face.scan, *args), key)
-        results = (result for (result,) in run_tasks([task], records, scheduler=self.scheduler))
+        results = map_scans(function, records, *args, key=key, scheduler=self.scheduler)
         return [result for result in results if not isinstance(result, InputError)]
 
     def say(self, markdown: str) -> None:

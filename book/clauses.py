@@ -43,9 +43,9 @@ class Clause:
         """The value and its 95% interval, whose ends are NaN if it has no resamples."""
         if isinstance(self.measured, Estimate):
             return self.measured
-        value, *others = np.atleast_1d(self.measured).astype(float)
-        known = [each for each in others if np.isfinite(each)]
-        return Estimate(value, *(np.quantile(known, ENDS) if known else [np.nan] * 2))
+        values = np.atleast_1d(self.measured).astype(float)
+        known = values[1:][np.isfinite(values[1:])]
+        return Estimate(values[0], *(np.quantile(known, ENDS) if len(known) else [np.nan] * 2))
 
     @property
     def passed(self) -> bool:

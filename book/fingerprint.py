@@ -11,6 +11,9 @@ from typing import Any
 
 import joblib
 import pandas as pd
+import sklearn
+
+from shface.experiment.cache import code_version
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,4 +75,11 @@ def _is_versioned(module: str) -> bool:
 @cache
 def _project() -> str:
     files = sorted([*ROOT.glob("book/*.py"), *ROOT.glob("shface/**/*.py")])
-    return joblib.hash([pd.__version__, *(path.read_bytes() for path in files)])
+    return joblib.hash(
+        [
+            code_version(),
+            pd.__version__,
+            sklearn.__version__,
+            *(path.read_bytes() for path in files),
+        ]
+    )

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 from numba import config, njit
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
 # Each is called once, when code is first about to be compiled.
@@ -23,9 +24,10 @@ def cache_dir() -> Path:
 
 def compiled(**options: Any) -> Callable[[Callable], Callable]:
     """`numba.njit` with a cache. numba's own `cache=True` fails if that is damaged or read-only."""
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
     def compile_on_first_call(function: Callable) -> Callable:
-        dispatcher, usual = njit(nogil=True, **options)(function), config.CACHE_DIR  # type: ignore[attr-defined]
+        dispatcher, usual = njit(**options)(function), config.CACHE_DIR  # type: ignore[attr-defined]
         # numba tries the installation and then the home folder, or first a folder that is named.
         for folder in (usual, str(cache_dir() / "compiled")):
             config.CACHE_DIR = folder  # type: ignore[attr-defined]
@@ -36,6 +38,13 @@ def compiled(**options: Any) -> Callable[[Callable], Callable]:
         return dispatcher
 
     return compile_on_first_call
+
+
+# For a function that makes no array. numba then counts no references, which can take most of a
+# loop's time, and compiles sooner.
+in_place = partial(compiled, _nrt=False)
+# For a helper that only compiled functions call. It takes on their `fastmath`.
+inlined = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
 
 
 class _ForgivingCache(FunctionCache):

@@ -103,7 +103,7 @@ def _build(options: argparse.Namespace, build: Path, results: Path) -> list[str]
         build.chmod(0o700)
     names = [options.chapter] if options.chapter else chapter_names()
     shelf = Shelf(build / "notebooks", stamps(parameters))
-    run_chapters(names, parameters, shelf)
+    run_chapters(names, parameters, shelf, meanwhile=site.load_compiler)
     runs = shelf.runs()
     checked = [run for run in runs if is_default and run.name in names]
     for run in checked if options.renew else []:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +15,7 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 from traitlets.config import Config
 
+from book.builder import kernels
 from book.builder.chapters import NOTEBOOKS, ROOT, Run
 from book.builder.progress import Progress, typical_s
 from book.builder.shelf import Shelf
@@ -28,19 +30,23 @@ class ChapterError(RuntimeError):
     """A notebook, or the compilation of the pages, stopped with an error."""
 
 
-def run_chapters(names: list[str], parameters: dict[str, Any], shelf: Shelf) -> None:
+def run_chapters(
+    names: list[str], parameters: dict[str, Any], shelf: Shelf, meanwhile: Callable[[], object]
+) -> None:
     """Run those of the named chapters that are not on the shelf, and put them there."""
     stale = sorted((n for n in names if not shelf.path(n).exists()), key=typical_s, reverse=True)
     if not stale:
         return
-    kernels = min(KERNELS, len(stale), joblib.cpu_count())
-    cores_each = str(joblib.cpu_count() // kernels)
+    at_once = min(KERNELS, len(stale), joblib.cpu_count())
+    cores_each = str(joblib.cpu_count() // at_once)
     for limit in ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(limit, cores_each)
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    progress = Progress(stale, kernels)
-    with progress.reporting(), ThreadPoolExecutor(kernels) as pool:
-        list(pool.map(lambda name: _execute(name, parameters, shelf, progress), stale))
+    progress = Progress(stale, at_once)
+    with progress.reporting(), ThreadPoolExecutor(at_once) as pool:
+        finished = pool.map(lambda name: _execute(name, parameters, shelf, progress), stale)
+        meanwhile()
+        list(finished)
 
 
 def _execute(name: str, parameters: dict[str, Any], shelf: Shelf, progress: Progress) -> None:
@@ -57,6 +63,7 @@ def _execute(name: str, parameters: dict[str, Any], shelf: Shelf, progress: Prog
                 None,
                 declared(name, parameters),
                 kernel_name="python3",
+                kernel_manager_class=kernels.Manager,
                 progress_bar=False,
                 on_cell_start=note_section,
                 request_save_on_cell_execute=False,

@@ -1,10 +1,13 @@
 """Lay out the pages of a set of runs, and compile them with Jupyter Book, aside."""
 
+import gc
 import re
 import shutil
-import subprocess
-import sys
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
+from io import StringIO
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import yaml
@@ -34,7 +37,7 @@ def compile_site(
     site, places = output / "_build" / "html", counterparts.places(runs)
     values = values | summary.substitutions(runs, claims) | counterparts.substitutions(places)
     pages = _pages(runs, claims, values)
-    config = yaml.safe_load((BOOK / "_config.yml").read_text("utf-8"))
+    config = _config()
     config["sphinx"]["config"]["search_entries"] = counterparts.search_entries(places)
     if show_faces:
         config["sphinx"]["config"]["html_theme_options"]["announcement"] = PRIVATE
@@ -54,17 +57,39 @@ def compile_site(
     for name, text in pages.items():
         _update(source / f"{name}.md", text.encode())
     print("compiling the book", flush=True)
-    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
-    command += [str(source), "--path-output", str(output), "-W", "--keep-going", "-q"]
-    compiled = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    if compiled.returncode:
-        shutil.rmtree(output, ignore_errors=True)  # Or the warnings would not come again.
-        raise ChapterError(f"Jupyter Book failed:\n{compiled.stderr}")
+    _compile(source, output)
     for folder, paths in downloads.items():
         for path in paths:
             _update(site / folder / path.name, path.read_bytes())
     (site / STAMP).write_text(made_from)
     return site
+
+
+def load_compiler() -> None:
+    """Import Sphinx and its extensions, which takes a while."""
+    for name in ("jupyter_book.sphinx", *_config()["sphinx"]["config"]["extensions"]):
+        import_module(name)
+
+
+def _config() -> dict[str, Any]:
+    return yaml.safe_load((BOOK / "_config.yml").read_text("utf-8"))
+
+
+def _compile(source: Path, output: Path) -> None:
+    from jupyter_book.cli.main import build
+
+    arguments = [str(source), "--path-output", str(output), "-W", "--keep-going", "-q"]
+    # Sphinx makes many objects that all stay in use, and this process is about to end.
+    gc.disable()
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(complaints := StringIO()):
+            build.main(arguments, standalone_mode=False)
+    except (Exception, SystemExit) as error:
+        shutil.rmtree(output, ignore_errors=True)  # Or the warnings would not come again.
+        raise ChapterError(f"Jupyter Book failed:\n{complaints.getvalue() or error}") from error
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def swap(new: Path, served: Path) -> None:

@@ -63,7 +63,7 @@ def render(
 def picture(rgb: NDArray, title: str = "", height: int = 250) -> go.Figure:
     """An image of bytes, without axes."""
     saved = io.BytesIO()
-    Image.fromarray(rgb).save(saved, "WEBP", quality=90)
+    Image.fromarray(rgb).save(saved, "WEBP", quality=90, method=2)
     source = "data:image/webp;base64," + base64.b64encode(saved.getvalue()).decode()
     # A page reads the aspect, to leave no empty space round a picture in a narrow column.
     meta = {"aspect": rgb.shape[1] / rgb.shape[0]}

@@ -16,7 +16,7 @@ from shface.gallery import comparison
 from shface.gallery.answers import Identification
 from shface.gallery.gallery import Gallery
 from shface.gallery.names import check_name
-from shface.gallery.samples import samples, usable_faces
+from shface.gallery.samples import frame_samples, usable_faces
 from shface.io.read import ReadOptions, format_of
 
 
@@ -72,7 +72,7 @@ def identify(args: Namespace) -> int:
 def _identify_together(gallery: Gallery, records: Sequence[Record], args: Namespace) -> int:
     """One answer from all the frames in which there is a face."""
     _of_one_person(list(records), "")
-    found = list(samples(records, args.units, args.jobs, shows_progress()))
+    found = list(frame_samples(records, args.units, args.jobs, shows_progress()))
     answer = gallery.search(faces := usable_faces(found), args.far)
     for problem in (each for each in found if isinstance(each, InputError)):
         complain(f"warning: {problem}")

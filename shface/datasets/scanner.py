@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from shface.geometry.raster import rasterise
+from shface.runtime import compiled
 
 
 class Camera(NamedTuple):
@@ -18,12 +19,12 @@ class Camera(NamedTuple):
 
     def project(self, points: NDArray) -> NDArray:
         """Pixel (col, row) of each point."""
-        centre = (np.array(self.shape[::-1]) - 1) / 2
-        return centre + self.focal_px * points[:, :2] / points[:, 2:] * [-1, 1]
+        (x, y, z), (row, col) = points.T, (np.array(self.shape) - 1) / 2
+        return np.array([col - self.focal_px * x / z, row + self.focal_px * y / z]).T
 
     def depth_mm(self, vertices: NDArray, triangles: NDArray) -> NDArray:
         """The depth of the nearest surface at each pixel."""
-        cols, rows = np.ascontiguousarray(self.project(vertices).T)
+        cols, rows = self.project(vertices).T
         # Under perspective it is the reciprocal of depth that is linear across a triangle.
         image = rasterise(cols, rows, -1 / vertices[:, 2], triangles, self.shape)
         return 1 / image.astype(np.float32)
@@ -32,13 +33,40 @@ class Camera(NamedTuple):
         down, across = (
             (np.arange(n, dtype=np.float32) - (n - 1) / 2) / self.focal_px for n in self.shape
         )
-        return np.stack([across * depth_mm, -down[:, None] * depth_mm, -depth_mm], axis=-1)
+        return _along_rays(depth_mm, down, across)
 
     def without_steep_parts(self, depth_mm: NDArray) -> NDArray:
         """A surface seen nearly edge on returns too little light."""
-        per_row, per_col = np.gradient(depth_mm)
-        steepest = np.float32(STEEPEST_SLOPE) * (depth_mm / np.float32(self.focal_px))
-        return np.where(per_row**2 + per_col**2 < steepest**2, depth_mm, np.nan)
+        return _without_slopes(depth_mm, np.float32(STEEPEST_SLOPE), np.float32(self.focal_px))
+
+
+@compiled()
+def _without_slopes(depth: NDArray, slope: float, focal_px: float) -> NDArray:
+    """By the differences of `np.gradient`: central ones, but for the edges."""
+    kept, (rows, cols) = depth.copy(), depth.shape
+    for row in range(rows):
+        for col in range(cols):
+            if np.isnan(depth[row, col]):
+                continue
+            down = depth[min(row + 1, rows - 1), col] - depth[max(row - 1, 0), col]
+            across = depth[row, min(col + 1, cols - 1)] - depth[row, max(col - 1, 0)]
+            down = down / np.float32(2) if 0 < row < rows - 1 else down
+            across = across / np.float32(2) if 0 < col < cols - 1 else across
+            steepest = slope * (depth[row, col] / focal_px)
+            if not down * down + across * across < steepest * steepest:
+                kept[row, col] = np.nan
+    return kept
+
+
+@compiled()
+def _along_rays(depth_mm: NDArray, down: NDArray, across: NDArray) -> NDArray:
+    points = np.empty((*depth_mm.shape, 3), depth_mm.dtype)
+    for row in range(len(down)):
+        for col in range(len(across)):
+            depth = depth_mm[row, col]
+            points[row, col, 0], points[row, col, 1] = across[col] * depth, -down[row] * depth
+            points[row, col, 2] = -depth
+    return points
 
 
 # A pixel is 0.7 mm wide on the face for the laser, and 3 mm for the Kinect.

@@ -13,7 +13,7 @@ from shface.datasets import covers, scanner
 from shface.datasets.dataset import Dataset, Record
 from shface.errors import InputError
 from shface.facemodel.head import BUILTIN_MODEL, FaceModel, load_model
-from shface.geometry.rigid import rotation_matrix
+from shface.geometry.rigid import moved, rotation_matrix
 from shface.scan import Scan
 from shface.settings import PROBES
 
@@ -105,7 +105,10 @@ class SimulatedRecord(Record):
         if self.condition == "profile":
             yaw_deg = rng.choice([-1, 1]) * rng.uniform(*PROFILE_DEG)
             rotation = rotation_matrix(np.radians([0, yaw_deg, 0])) @ rotation
-        return [(vertices @ rotation.T + place, corners) for vertices, corners in self.head()]
+        return [
+            (moved(vertices, rotation, np.array(place)), corners)
+            for vertices, corners in self.head()
+        ]
 
     def head(self) -> list[covers.Mesh]:
         """The skin with whatever covers it, and the hair: upright, with the eyes at the origin."""

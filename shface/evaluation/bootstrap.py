@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def resamples(people: int) -> NDArray:
     """How often each person (columns) is drawn in each resample. Always the same draws."""
     chances = np.full(people, 1 / people)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import joblib
@@ -34,14 +35,34 @@ class Task(NamedTuple):
 
 
 def map_scans(
-    function: Callable[..., Any], records: Sequence[Record], *args: Any, **options: Any
+    function: Callable[..., Any],
+    records: Sequence[Record],
+    *args: Any,
+    key: str = "",
+    **options: Any,
 ) -> Iterator[Any]:
     """Yield `function(scan, *args)` for each record in order, or its `InputError`.
 
-    Nothing is cached. The options are `jobs`, `scheduler` and `progress`, as for `evaluate`.
+    Nothing is cached without a `Task`'s `key`. The options are `jobs`, `scheduler` and
+    `progress`, as for `evaluate`.
     """
-    task = Task(lambda face: function(face.scan, *args))
+    task = Task(lambda face: function(face.scan, *args), key)
     return (result for (result,) in run_tasks([task], records, **options))
+
+
+def map_runs(
+    function: Callable[[Sequence[Record]], list],
+    records: Sequence[Record],
+    length: int,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> list:
+    """A result per record, from a function that takes `length` consecutive ones at a time."""
+    runs = (records[start : start + length] for start in range(0, len(records), length))
+    with one_thread_each():
+        parallel = joblib.Parallel(_job_count(jobs, None, records), return_as="generator")
+        results = chain.from_iterable(parallel(map(joblib.delayed(function), runs)))
+        return list(tqdm(results, total=len(records), unit="scan", disable=not progress))
 
 
 def run_tasks(
@@ -50,12 +71,19 @@ def run_tasks(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
+    also: Sequence[Task] = (),
 ) -> Iterator[list[Any]]:
-    """For each record in order, yield each task's result or `InputError`. A scan is read once."""
+    """For each record in order, yield each task's result or `InputError`. A scan is read once.
+
+    The tasks that are run `also` are only cached, for later.
+    """
     names = [task.key or n for n, task in enumerate(tasks)]
     distinct = dict(zip(names, tasks, strict=True))
-    for row in _results([*distinct.values()], records, jobs, scheduler, progress):
-        found = dict(zip(distinct, row, strict=True))
+    later = {task.key: task for task in also if task.key and task.key not in distinct}
+    for row in _results(
+        [*distinct.values()], [*later.values()], records, jobs, scheduler, progress
+    ):
+        found = dict(zip(distinct, row, strict=False))
         yield [
             found[name] if isinstance(found[name], InputError) else task.finish(found[name])
             for name, task in zip(names, tasks, strict=True)
@@ -63,20 +91,21 @@ def run_tasks(
 
 
 def _results(
-    tasks: Sequence[Task],
+    wanted: list[Task],
+    later: list[Task],
     records: Sequence[Record],
     jobs: int | None,
     scheduler: str | None,
     progress: bool,
 ) -> Iterator[list[Any]]:
-    if jobs is not None and (jobs < 1 or scheduler):
-        raise InputError(f"`jobs` must be 1 or more, and left out with `scheduler`; got {jobs}")
+    jobs = _job_count(jobs, scheduler, records)
+    tasks = wanted + later
     is_cached = any(task.key for task in tasks)
     with ExitStack() as stack:
         store = stack.enter_context(Store())
         bar = stack.enter_context(tqdm(total=len(records), unit="scan", disable=not progress))
         client, jobs = connect(scheduler, stack) if scheduler else (None, jobs)
-        jobs = jobs or (joblib.cpu_count() if len(records) >= FEWEST_FOR_WORKERS else 1)
+        lookups = [store.get] * len(wanted) + [lambda key: store.has(key) or None] * len(later)
         functions = [task.function for task in tasks]
         attempt = joblib.delayed(
             partial(_attempt, functions) if jobs == 1 else partial(_unpacked, pack(functions))
@@ -86,7 +115,10 @@ def _results(
             block = records[start : start + size]
             scans = [code_version() + record.digest() if is_cached else "" for record in block]
             keys = [[task.key and scan + task.key for task in tasks] for scan in scans]
-            rows = [[store.get(key) if key else None for key in row] for row in keys]
+            rows = [
+                [look(key) if key else None for look, key in zip(lookups, row, strict=True)]
+                for row in keys
+            ]
             gaps = {
                 i: [n for n, kept in enumerate(row) if kept is None] for i, row in enumerate(rows)
             }
@@ -103,6 +135,12 @@ def _results(
                             store.put(keys[i][n], result)
                     bar.update()
             yield from rows
+
+
+def _job_count(jobs: int | None, scheduler: str | None, records: Sequence[Record]) -> int:
+    if jobs is not None and (jobs < 1 or scheduler):
+        raise InputError(f"`jobs` must be 1 or more, and left out with `scheduler`; got {jobs}")
+    return jobs or (joblib.cpu_count() if len(records) >= FEWEST_FOR_WORKERS else 1)
 
 
 def _unpacked(parcel: Parcel, record: Record, wanted: list[int]) -> list[Any]:

@@ -1,8 +1,10 @@
 """The owner-only, bounded store of results per scan. It is never a reason to fail."""
 
+import io
 import pickle
 import shutil
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -42,23 +44,31 @@ class Store:
 
     def get(self, key: str) -> Any:
         """The result, or None if it is missing or damaged."""
-        kept = self._try("get", key)
+        kept = self._try(lambda disk: disk.get(key))
         if isinstance(kept, bytes):
             content = memoryview(kept)[CHECKSUM_BYTES:]
             if kept[:CHECKSUM_BYTES] == _checksum(key, content):
                 return pickle.loads(content)
         return None
 
+    def has(self, key: str) -> bool:
+        return bool(self._try(lambda disk: key in disk))
+
     def put(self, key: str, result: Any) -> None:
         content = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
-        self._try("set", key, _checksum(key, content) + content)
+        content = _checksum(key, content) + content
+        # What gets a file of its own goes as a stream: bytes would be written a line at a time.
+        is_file = len(content) >= diskcache.DEFAULT_SETTINGS["disk_min_file_size"]
+        self._try(
+            lambda disk: disk.set(key, io.BytesIO(content) if is_file else content, read=is_file)
+        )
 
-    def _try(self, action: str, *args: Any) -> Any:
+    def _try(self, action: Callable[[diskcache.Cache], Any]) -> Any:
         while self._failures < 2:
             try:
                 if self._disk is None:
                     self._disk = _opened()
-                return getattr(self._disk, action)(*args)
+                return action(self._disk)
             except Exception as error:  # a damaged store fails in any way at all
                 self._close()
                 self._failures += 1

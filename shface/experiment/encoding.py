@@ -86,7 +86,7 @@ def stacked(tasks: Sequence[Task], dataset: Dataset, **options: Any) -> list[Enc
                 seen[n][row] = result.seen
             result = np.asarray(result)
             if n not in stacks:
-                stacks[n] = np.full((len(dataset), len(result)), np.nan, result.dtype)
+                stacks[n] = np.empty((len(dataset), len(result)), result.dtype)
             if len(result) != stacks[n].shape[1]:
                 raise InputError(
                     f"{path}: gives {len(result):,} numbers, and earlier scans "
@@ -96,6 +96,8 @@ def stacked(tasks: Sequence[Task], dataset: Dataset, **options: Any) -> list[Enc
     for n in set(range(len(tasks))) - set(stacks):
         first = f"{dataset.records[0].path}: {failures[n][0]}" if len(dataset) else "there are none"
         raise InputError(f"no scan is usable; {first}")
+    for n, stack in stacks.items():
+        stack[[*failures[n]]] = np.nan
     return [Encoded(stacks[n], failures[n], seen.get(n)) for n in range(len(tasks))]
 
 

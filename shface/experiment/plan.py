@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from shface.datasets.dataset import Dataset
@@ -14,7 +13,7 @@ from shface.errors import InputError
 from shface.evaluation import ROLES
 from shface.evaluation.protocols import Split, split, split_by_role, supported
 from shface.experiment.batch import Task
-from shface.experiment.encoding import Encoded, Encoder, depth_task, vector_task
+from shface.experiment.encoding import Encoder, depth_task, vector_task
 from shface.matching.methods import THESIS, Method, make_matcher, method
 from shface.settings import PRESETS, Settings, name_of
 
@@ -66,12 +65,6 @@ class Entry:
         if isinstance(self.encoder, Settings) and self.needs.reads == "depth":
             return depth_task(self.encoder)
         return vector_task(self.encoder)
-
-    def rows(self, encoded: Encoded) -> NDArray:
-        """What the classifier is given: for the `tuned` method, also what each scan saw."""
-        if encoded.seen is not None and self.needs.reads == "residual":
-            return np.hstack([encoded.values, encoded.seen])
-        return encoded.values
 
     def unfitted(self) -> Any:
         """A fresh estimator, so that nothing that was fitted elsewhere comes along."""

@@ -1,11 +1,13 @@
 """From a data set to results. The command line and the book both call this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from shface.datasets.dataset import Dataset
@@ -13,8 +15,9 @@ from shface.errors import InputError
 from shface.evaluation.trial import run_trial
 from shface.experiment.copies import stacked_with_originals
 from shface.experiment.encoding import Encoded, Encoder
-from shface.experiment.plan import plan_entries, plan_splits, plan_trials
+from shface.experiment.plan import Entry, plan_entries, plan_splits, plan_trials
 from shface.experiment.results import Results
+from shface.matching.sharing import with_features
 from shface.tuned.observation import SEEN_CELLS, Quality
 
 
@@ -53,20 +56,35 @@ def evaluate(
     tasks = {entry.reading: entry.task for entry in entries.values()}
     options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
     stacks, originals = stacked_with_originals([*tasks.values()], dataset, **options)
-    encoded = dict(zip(tasks, stacks, strict=True))
+    notes = {reading: _notes(each) for reading, each in zip(tasks, stacks, strict=True)}
     splits = {protocol: parts.with_copies(originals) for protocol, parts in splits.items()}
     sources, trials = [record.source for record in dataset.records], {}
-    for protocol, name in tqdm(pairs, "Scoring", unit="trial", disable=not progress):
-        parts, entry = splits[protocol], entries[name]
-        try:
-            trial = run_trial(entry.unfitted(), entry.rows(encoded[entry.reading]), parts)
-        except ValueError as error:
-            raise InputError(f"{name} cannot be scored in {protocol}: {error}") from error
-        trials[protocol, name] = replace(trial, sources=tuple(sources[n] for n in parts.probes))
-    notes = {reading: _notes(each) for reading, each in encoded.items()}
+    with tqdm(desc="Scoring", total=len(pairs), unit="trial", disable=not progress) as bar:
+        for reading in tasks:
+            own = {
+                (p, name): entries[name] for p, name in pairs if entries[name].reading == reading
+            }
+            for (protocol, name), classifier, rows in _inputs(own, stacks.pop(0)):
+                try:
+                    trial = run_trial(classifier, rows, splits[protocol])
+                except ValueError as error:
+                    raise InputError(f"{name} cannot be scored in {protocol}: {error}") from error
+                probes = tuple(sources[n] for n in trial.split.probes)
+                trials[protocol, name] = replace(trial, sources=probes)
+                bar.update()
+    in_order = {pair: trials[pair] for pair in pairs}
     return Results(
-        dataset, entries, trials, {name: notes[e.reading] for name, e in entries.items()}
+        dataset, entries, in_order, {name: notes[e.reading] for name, e in entries.items()}
     )
+
+
+def _inputs(entries: Mapping[Any, Entry], encoded: Encoded) -> Iterator[tuple[Any, Any, NDArray]]:
+    """Each trial's classifier and rows. The `tuned` method is also given what each scan saw."""
+    tuned = [key for key, entry in entries.items() if entry.needs.reads == "residual"]
+    plain = ((key, entry.unfitted()) for key, entry in entries.items() if key not in tuned)
+    both = np.c_[encoded.values, encoded.seen] if tuned else np.empty(0)
+    first = ((key, entries[key].unfitted(), both) for key in tuned)
+    return chain(first, with_features(plain, encoded.values))
 
 
 def _notes(encoded: Encoded) -> pd.DataFrame:

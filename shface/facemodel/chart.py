@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shface.geometry.spherical import directions, spherical
-from shface.runtime import compiled
+from shface.runtime import in_place
 
 SIZE = 96
 STEP_RAD = np.pi / SIZE
@@ -22,17 +22,19 @@ CENTRE_MM = np.array([0.0, 10.0, -90.0])
 DIRECTIONS = directions(ANGLES_RAD, ANGLES_RAD)
 
 
-@compiled()
 def place(points: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Radius, row and column on the chart of points in the face's frame."""
     radius, theta, phi = spherical(points, CENTRE_MM)
     return radius, theta / STEP_RAD - 0.5, phi / STEP_RAD - 0.5
 
 
-@compiled()
 def sample(image: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     """Interpolate a chart's cells bilinearly; zero off the chart."""
-    values = np.zeros(len(rows))
+    return _sample(image, rows, cols, np.zeros(len(rows)))
+
+
+@in_place()
+def _sample(image: NDArray, rows: NDArray, cols: NDArray, values: NDArray) -> NDArray:
     for i in range(len(rows)):
         if 0 <= rows[i] < SIZE - 1 and 0 <= cols[i] < SIZE - 1:
             row, col = int(rows[i]), int(cols[i])
@@ -43,10 +45,13 @@ def sample(image: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     return values
 
 
-@compiled()
 def splat(values: NDArray, rows: NDArray, cols: NDArray) -> NDArray:
     """Share each value among the four cells around it: the adjoint of `sample`."""
-    image = np.zeros((SIZE, SIZE))
+    return _splat(values, rows, cols, np.zeros((SIZE, SIZE)))
+
+
+@in_place()
+def _splat(values: NDArray, rows: NDArray, cols: NDArray, image: NDArray) -> NDArray:
     for i in range(len(rows)):
         if 0 <= rows[i] < SIZE - 1 and 0 <= cols[i] < SIZE - 1:
             row, col = int(rows[i]), int(cols[i])
@@ -62,11 +67,13 @@ def points_mm(radius_mm: NDArray) -> NDArray:
     return CENTRE_MM + radius_mm[..., None] * DIRECTIONS
 
 
-@compiled(fastmath=True)
 def normals(radius_mm: NDArray) -> NDArray:
     """Outward unit normals of a chart's surface, by central differences."""
-    normal = DIRECTIONS.copy()
-    sines, cosines = np.sin(ANGLES_RAD), np.cos(ANGLES_RAD)
+    return _normals(radius_mm, np.sin(ANGLES_RAD), np.cos(ANGLES_RAD), DIRECTIONS.copy())
+
+
+@in_place(fastmath=True)
+def _normals(radius_mm: NDArray, sines: NDArray, cosines: NDArray, normal: NDArray) -> NDArray:
     for row in range(1, SIZE - 1):
         for col in range(1, SIZE - 1):
             run = 2 * STEP_RAD * radius_mm[row, col]
@@ -80,14 +87,10 @@ def normals(radius_mm: NDArray) -> NDArray:
     return normal
 
 
-@compiled()
 def nearest_cells(rows: NDArray, cols: NDArray) -> NDArray:
     """The flat index of the cell nearest to each place."""
-    cells = np.empty(len(rows), np.intp)
-    for i in range(len(rows)):
-        row, col = int(rows[i] + 0.5), int(cols[i] + 0.5)
-        cells[i] = min(max(row, 0), SIZE - 1) * SIZE + min(max(col, 0), SIZE - 1)
-    return cells
+    row, col = (np.array([rows, cols]) + 0.5).astype(np.intp).clip(0, SIZE - 1)
+    return row * SIZE + col
 
 
 def blur(image: NDArray, sd_cells: float) -> NDArray:

@@ -12,9 +12,18 @@ from numpy.typing import NDArray
 from shface.errors import InputError
 from shface.facemodel.fit import Fit, around_face, fit_template
 from shface.facemodel.misreading import likely_misreading
-from shface.facemodel.search import builtin_detector, find_heads, orient
+from shface.facemodel.search import (
+    CLEAR_CERTAINTY,
+    HEAD_CELL_MM,
+    REACH_MM,
+    Head,
+    best_of,
+    builtin_detector,
+    find_heads,
+    orient,
+)
 from shface.facemodel.template import Template
-from shface.geometry.cloud import NEIGHBOURS, off_quadric_mm, robust_size
+from shface.geometry.cloud import NEIGHBOURS, off_quadric_mm, robust_size, thin, within
 from shface.scan import Lens
 from shface.settings import Units, candidate_scales, unit_names
 
@@ -26,6 +35,8 @@ LEAST_CERTAINTY, RIVAL_CERTAINTY, SUSPECT_CERTAINTY = -5.0, 0.0, 2.5
 # Between the outer eye corners, in all but the youngest.
 USUAL_EYES_MM = (75, 106)
 SAME_FACE_MM = 120
+# A face that has moved further than this since the last frame is looked for afresh.
+FRAME_SHIFT_MM, FRAME_TURN_DEG = 20, 10
 # A ball or an egg can reach a low certainty, but no face lies this close to one.
 SMOOTHEST_FACE_MM = 1.2
 CHECK_SCALE = (
@@ -38,12 +49,14 @@ CHECK_CAMERA = "face, and check that the `intrinsics` and the depth step are the
 class Pose(Fit):
     """Where a face is. Its own frame is in mm: nose tip near the origin, y up and z out.
 
-    In that frame, `view` points to the sensor. `certainty` is the log odds that this is a face
-    the right way round, and `others` counts the faces further away.
+    In that frame, `view` points to the sensor and `middle_mm` is the middle of the head.
+    `certainty` is the log odds that this is a face the right way round, and `others` counts the
+    faces further away.
     """
 
     mm_per_unit: float
     view: NDArray
+    middle_mm: NDArray
     certainty: float
     others: int = 0
 
@@ -95,6 +108,24 @@ def find_face(points: NDArray, units: Units, lens: Lens | None = None) -> Pose:
     return replace(nearest, others=len(faces) - 1)
 
 
+def follow_face(points: NDArray, last: Pose) -> Pose | None:
+    """The rough pose in a camera's next frame, if a lone face is clearly near where it was."""
+    points_mm, middle_mm = (
+        points * last.mm_per_unit,
+        (last.middle_mm - last.shift_mm) @ last.rotation,
+    )
+    near = within(points_mm, middle_mm, REACH_MM + 2 * HEAD_CELL_MM)
+    if last.others or not (head := Head.around(middle_mm, thin(near, HEAD_CELL_MM))):
+        return None
+    start = np.c_[last.rotation, last.shift_mm][None]
+    pose = _as_face(head, *best_of(head, start, builtin_detector()), last.mm_per_unit)
+    if not pose or pose.certainty < CLEAR_CERTAINTY:
+        return None
+    turn_cosine = (np.vdot(pose.rotation, last.rotation) - 1) / 2
+    is_near = np.linalg.norm(pose.nose_mm - last.nose_mm) < FRAME_SHIFT_MM
+    return pose if is_near and turn_cosine > np.cos(np.radians(FRAME_TURN_DEG)) else None
+
+
 def check_size(pose: Pose, template: Template, points: NDArray, lens: Lens | None) -> None:
     """Refuse a face of an unusual size, if another scale or lens shows it far more clearly."""
     left, right, *_ = template.landmarks_of(pose.weights)
@@ -114,16 +145,8 @@ def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
         return roundness >= least_roundness
 
     for head, roundness in find_heads(points_mm, is_wanted):
-        motion, certainty = orient(head, builtin_detector(), effort=2 if faces else 3)
-        rotation, sensor = motion[:, :3].copy(), head.towards_sensor()
-        view = np.array([0.0, 0, 1]) if sensor is None else rotation @ sensor
-        pose = Pose(rotation, motion[:, 3].copy(), np.zeros(0), mm_per_unit, view, certainty)
-        near = around_face(head.points, pose)
-        if (
-            certainty > LEAST_CERTAINTY
-            and len(near) > NEIGHBOURS
-            and off_quadric_mm(near) > SMOOTHEST_FACE_MM
-        ):
+        found = orient(head, builtin_detector(), effort=2 if faces else 3)
+        if pose := _as_face(head, *found, mm_per_unit):
             faces.append(pose)
             least_roundness = max(least_roundness, RIVAL_ROUNDNESS * roundness)
     kept: list[Pose] = []
@@ -132,3 +155,13 @@ def _faces(points_mm: NDArray, mm_per_unit: float) -> list[Pose]:
         if is_new and (not kept or face.certainty > RIVAL_CERTAINTY):
             kept.append(face)
     return kept
+
+
+def _as_face(head: Head, motion: NDArray, certainty: float, mm_per_unit: float) -> Pose | None:
+    rotation, shift_mm, sensor = motion[:, :3].copy(), motion[:, 3].copy(), head.towards_sensor()
+    view = np.array([0.0, 0, 1]) if sensor is None else rotation @ sensor
+    middle_mm = rotation @ head.centre + shift_mm
+    pose = Pose(rotation, shift_mm, np.zeros(0), mm_per_unit, view, middle_mm, certainty)
+    near = around_face(head.points, pose)
+    is_face = certainty > LEAST_CERTAINTY and len(near) > NEIGHBOURS
+    return pose if is_face and off_quadric_mm(near) > SMOOTHEST_FACE_MM else None

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from shface.facemodel import chart
 from shface.facemodel.template import FACE_MIDDLE_MM, Template
 from shface.geometry.cloud import thin, within
-from shface.geometry.rigid import stepped
+from shface.geometry.rigid import cross, stepped
 
 FACE_REACH_MM = 115.0
 # Each stage: the cell to which points are thinned, the modes used, and each step's robust scale.
@@ -62,15 +62,20 @@ def _step(cloud: NDArray, fit: Fit, template: Template, window: NDArray, scale_m
     if not len(used):
         return fit
     heights, cells = (radius - chart.sample(surface, rows, cols))[used], cells[used]
-    normals = chart.normals(surface).reshape(-1, 3)[cells]
-    cosines = np.vecdot(normals, chart.DIRECTIONS.reshape(-1, 3)[cells])
+    normals, rays = (
+        each.reshape(-1, 3).take(cells, axis=0)
+        for each in (chart.normals(surface), chart.DIRECTIONS)
+    )
+    cosines = np.einsum("ij,ij->i", normals, rays)
     gaps, count = heights * cosines, len(fit.weights)
-    roots = np.sqrt(window.take(cells) * agreement(gaps, scale_mm)) / scale_mm
+    roots = (np.sqrt(window.take(cells) * agreement(gaps, scale_mm)) / scale_mm)[:, None]
     system = np.empty((len(used), 7 + count), np.float32)
-    system[:, :3], system[:, 3:6], system[:, -1] = np.cross(moved[used], normals), normals, gaps
-    system[:, 6:-1] = template.modes_by_cell[cells, :count] * -cosines.astype(np.float32)[:, None]
-    system *= roots.astype(np.float32)[:, None]
+    system[:, :3] = cross(moved.take(used, axis=0), normals) * roots
+    system[:, 3:6], system[:, -1:] = normals * roots, gaps[:, None] * roots
+    slopes = (-cosines[:, None] * roots).astype(np.float32)
+    np.multiply(template.modes_by_cell[cells, :count], slopes, out=system[:, 6:-1])
     products = (system.T @ system).astype(float)
-    prior, pull = np.diag(np.r_[DAMPING, np.ones(count)]), np.r_[np.zeros(6), fit.weights]
-    step = -np.linalg.solve(products[:-1, :-1] + prior, products[:-1, -1] + pull)
+    products[6:-1, -1] += fit.weights
+    prior = np.diag(np.append(DAMPING, np.ones(count)))
+    step = -np.linalg.solve(products[:-1, :-1] + prior, products[:-1, -1])
     return Fit(*stepped(fit.rotation, fit.shift_mm, step), fit.weights + step[6:])

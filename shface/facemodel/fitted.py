@@ -1,12 +1,12 @@
 """The face in a scan: looked for when it is first needed, and only once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from numpy.typing import NDArray
 
 from shface.errors import InputError
-from shface.facemodel.find import Pose, check_size, find_face
+from shface.facemodel.find import Pose, check_size, find_face, follow_face
 from shface.facemodel.template import Template, builtin_template
 from shface.facemodel.view import view_cloud, view_mesh
 from shface.geometry.cloud import valid_points
@@ -21,13 +21,15 @@ MESH_SAMPLES, FEWEST_POINTS = 100_000, 100
 class FittedFace:
     """What every step shares of one scan. All of it is in the scan's own frame and unit.
 
-    Later steps keep in `shared` whatever several settings have in common.
+    Later steps keep in `shared` whatever several settings have in common. The face is first
+    looked for at the `last_pose`, if there is one.
     """
 
     scan: Scan
     units: Units
     template: Template
     shared: dict = field(default_factory=dict)
+    last_pose: Pose | None = None
 
     @cached_property
     def view(self) -> Scan:
@@ -58,6 +60,12 @@ class FittedFace:
     def landmarks(self) -> NDArray:
         return self.pose.to_scan(self.template.landmarks_of(self.pose.weights))
 
+    def after(self, frame: "FittedFace") -> "FittedFace":
+        """The same scan as a camera's next frame, if it can be one."""
+        ours, theirs = ((each.scan.xyz.shape, each.scan.lens, each.units) for each in (self, frame))
+        is_next = self.scan.is_grid and ours == theirs
+        return replace(self, last_pose=frame._found) if is_next else self
+
     @cached_property
     def _scanned(self) -> NDArray:
         xyz, triangles = self.scan.xyz.reshape(-1, 3), self.scan.triangles
@@ -70,7 +78,8 @@ class FittedFace:
 
     @cached_property
     def _found(self) -> Pose:
-        return find_face(self._scanned, self.units, self.scan.lens)
+        followed = self.last_pose and follow_face(self._scanned, self.last_pose)
+        return followed or find_face(self._scanned, self.units, self.scan.lens)
 
 
 def fitted(

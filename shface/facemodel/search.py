@@ -17,8 +17,9 @@ from shface.geometry.cloud import (
     round_spots,
     surface_normals,
     thin,
+    within,
 )
-from shface.geometry.rigid import rotation_matrix
+from shface.geometry.rigid import cross, rotation_matrix
 
 HEAD_CELL_MM, SCENE_CELL_MM, HEAD_RADIUS_MM = 7.0, 14.0, 75.0
 # Past so many cells, walls are left out, and then heads are looked for on a grid twice as coarse.
@@ -71,10 +72,10 @@ class Head(NamedTuple):
 
     @classmethod
     def around(cls, centre: NDArray, cloud: NDArray) -> "Head | None":
-        points = cloud[np.linalg.norm(cloud - centre, axis=1) < REACH_MM]
+        points = within(cloud, centre, REACH_MM)
         if len(points) < FEWEST_POINTS:
             return None
-        points = np.random.default_rng(0).permutation(points)
+        points = points[np.random.default_rng(0).permutation(len(points))]
         normals = surface_normals(points, NORMAL_NEIGHBOURS)
         return cls(points, normals * np.sign(np.vecdot(normals, points - centre))[:, None], centre)
 
@@ -124,23 +125,32 @@ def orient(head: Head, detector: Detector, effort: int) -> tuple[NDArray, float]
         (hidden, 1, DOUBTFUL_CERTAINTY),
     )[:effort]:
         if len(some) and best[1] < enough:
-            motions, counts = refine(head, some.reshape(-1, 3, 4), detector, narrowing)
-            odds = counts @ detector.weights + detector.intercept
-            best = max(best, (motions[odds.argmax()], float(odds.max())), key=lambda each: each[1])
+            found = best_of(head, some.reshape(-1, 3, 4), detector, narrowing)
+            best = max(best, found, key=lambda each: each[1])
     return best
+
+
+def best_of(
+    head: Head, starts: NDArray, detector: Detector, narrowing: int = 1
+) -> tuple[NDArray, float]:
+    """The likeliest motion that any of these starts leads to, and its log odds."""
+    motions, counts = refine(head, starts, detector, narrowing)
+    odds = counts @ detector.weights + detector.intercept
+    return motions[odds.argmax()], float(odds.max())
 
 
 def starts_for(head: Head) -> NDArray:
     """Motions of shape (noses, rolls, 3, 4), with the nose that stands out furthest first."""
     distances, (least, most) = head.distances_mm, NOSE_MM
-    order = [at for at in np.argsort(-distances) if least < distances[at] < most]
+    order = np.argsort(-distances)
+    order = order[(least < distances[order]) & (distances[order] < most)]
     boxes = np.floor(head.points[order] / NOSE_SPACING_MM) @ [1, 1e3, 1e6]
     noses = head.points[order][np.sort(np.unique(boxes, return_index=True)[1])]
     ahead = (noses - head.centre) / np.linalg.norm(noses - head.centre, axis=1, keepdims=True)
-    across = np.cross(np.eye(3)[abs(ahead).argmin(axis=1)], ahead)
+    across = cross(np.eye(3)[abs(ahead).argmin(axis=1)], ahead)
     across /= np.linalg.norm(across, axis=1, keepdims=True)
     rolls = rotation_matrix(np.outer(np.radians(range(0, 360, ROLL_STEP_DEG)), [0, 0, 1]))
-    frames = np.stack([across, np.cross(ahead, across), ahead], axis=1)[:, None]
+    frames = np.stack([across, cross(ahead, across), ahead], axis=1)[:, None]
     rotations = rotation_matrix(np.radians([NOSE_DIP_DEG, 0, 0])) @ rolls @ frames
     return np.concatenate([rotations, -rotations @ noses[:, None, :, None]], axis=-1)
 

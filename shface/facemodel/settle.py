@@ -1,10 +1,9 @@
 """Sliding a cloud onto the average head from many starts at once, and describing each result."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from shface.runtime import compiled
+from shface.runtime import in_place, inlined
 
 # The box around the head, from the nose tip, in which each cube knows its nearest bit of skin.
 LOW_MM, CUBE_MM, CUBES = np.array([-120.0, -140, -250]), 4.0, (60, 78, 76)
@@ -21,7 +20,6 @@ PIVOT_MM = np.array([0.0, 10, -60])
 DAMPING = np.array([5, 5, 5, 0.002, 0.002, 0.002])
 
 
-@compiled(fastmath=True)
 def settle(
     points: NDArray,
     normals: NDArray,
@@ -36,11 +34,26 @@ def settle(
     nothing, and gives the counts by which a motion is scored.
     """
     counts = np.zeros((len(motions), REGIONS * COUNTS), np.float32)
-    system, row = np.empty((6, 7)), np.empty(7)
+    _settle(points, normals, motions, skin, nearest, slack, counts, np.empty((6, 7)), np.empty(7))
+    return counts
+
+
+@in_place(fastmath=True)
+def _settle(
+    points: NDArray,
+    normals: NDArray,
+    motions: NDArray,
+    skin: NDArray,
+    nearest: NDArray,
+    slack: NDArray,
+    counts: NDArray,
+    system: NDArray,
+    row: NDArray,
+) -> None:
     for k in range(len(motions)):
         motion = motions[k]
         for step in range(len(slack)):
-            system[:] = 0
+            system.fill(0)
             for i in range(len(points)):
                 x, y, z = _turned(motion, points, i)
                 x, y, z = x + motion[0, 3], y + motion[1, 3], z + motion[2, 3]
@@ -74,22 +87,21 @@ def settle(
                         system[m, n] += weight * row[m] * row[n]
             if step < len(slack) - 1:
                 _move(motion, system)
-    return counts
 
 
-@njit(inline="always")
+@inlined
 def _turned(motion: NDArray, vectors: NDArray, i: int) -> tuple[float, float, float]:
     vector = vectors[i, 0], vectors[i, 1], vectors[i, 2]
     return _dot(vector, motion, 0, 0), _dot(vector, motion, 1, 0), _dot(vector, motion, 2, 0)
 
 
-@njit(inline="always")
+@inlined
 def _dot(vector: tuple, table: NDArray, row: int, first: int) -> float:
     x, y, z = vector
     return x * table[row, first] + y * table[row, first + 1] + z * table[row, first + 2]
 
 
-@njit(inline="always")
+@inlined
 def _move(motion: NDArray, system: NDArray) -> None:
     """Solve the upper triangle of the normal equations: LAPACK's call costs more than the work."""
     for m in range(6):

@@ -56,7 +56,11 @@ class Template(Arrays):
     @cached_property
     def modes_by_cell(self) -> NDArray:
         """The modes as (cells, k), ready for least squares."""
-        return np.ascontiguousarray(self.modes_mm.reshape(len(self.modes_mm), -1).T, np.float32)
+        return self._flat_modes.T.copy()
+
+    @cached_property
+    def _flat_modes(self) -> NDArray:
+        return self.modes_mm.reshape(len(self.modes_mm), -1).astype(np.float32, order="C")
 
     @cached_property
     def points_mm(self) -> NDArray:
@@ -78,7 +82,7 @@ class Template(Arrays):
 
     def surface_mm(self, weights: NDArray) -> NDArray:
         """The radius of the face with these weights on the first modes."""
-        change = self.modes_by_cell[:, : len(weights)] @ weights.astype(np.float32)
+        change = weights.astype(np.float32) @ self._flat_modes[: len(weights)]
         return self.radius_mm + change.reshape(self.radius_mm.shape)
 
 

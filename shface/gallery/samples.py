@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from shface.datasets.dataset import MemoryRecord, Record
 from shface.errors import InputError, naming
+from shface.facemodel.fitted import FittedFace, fitted
 from shface.pipeline import encode
 from shface.scan import Scan
 from shface.settings import Settings, Units
@@ -16,6 +18,8 @@ from shface.tuned.observation import Observation, Quality
 
 # One scan, or several of one person.
 Scans = Scan | Record | list | tuple
+# A second of video; and half of one, after which other faces are looked for again.
+FEWEST_FRAMES, FRAMES_PER_SEARCH = 30, 15
 
 
 class Sample(NamedTuple):
@@ -25,14 +29,15 @@ class Sample(NamedTuple):
     digest: str
 
 
-def sample(scan: Scan | Record, units: Units) -> Sample:
+def sample(scan: Scan | Record | FittedFace, units: Units) -> Sample:
     """Encode a scan by the `tuned` preset."""
     if isinstance(scan, Record):
         with naming(scan.path):
             return sample(scan.load(), units)
-    face = cast(Observation, encode(scan, Settings.preset("tuned", units=units)))
-    points = np.nan_to_num(scan.xyz.astype("<f4", order="C"), copy=False, nan=np.inf)
-    return Sample(face, hashlib.sha256(points.data).hexdigest())
+    face = fitted(scan, units)
+    found = cast(Observation, encode(face, Settings.preset("tuned", units=units)))
+    points = np.nan_to_num(face.scan.xyz.astype("<f4", order="C"), copy=False, nan=np.inf)
+    return Sample(found, hashlib.sha256(points.data).hexdigest())
 
 
 def samples(
@@ -46,11 +51,41 @@ def samples(
             return iter([error])
     from shface.experiment.batch import map_scans
 
-    records = [
+    return map_scans(sample, _records(scans), units, jobs=jobs, progress=progress)
+
+
+def frame_samples(
+    scans: Sequence[Scan | Record], units: Units, jobs: int | None = None, progress: bool = False
+) -> Iterable[Sample | InputError]:
+    """The same for scans of one person. Many are taken for a camera's frames, in order."""
+    if len(scans) < FEWEST_FRAMES:
+        return samples(scans, units, jobs, progress)
+    from shface.experiment.batch import map_runs
+
+    return map_runs(partial(_followed, units), _records(scans), FRAMES_PER_SEARCH, jobs, progress)
+
+
+def _followed(units: Units, frames: Sequence[Record]) -> list[Sample | InputError]:
+    """Only the first frame is searched in full, unless the face is lost."""
+    outcomes: list[Sample | InputError] = []
+    last = None
+    for frame in frames:
+        try:
+            with naming(frame.path):
+                face = fitted(frame.load(), units)
+                face = face.after(last) if last else face
+                outcomes.append(sample(face, units))
+                last = face
+        except InputError as error:
+            outcomes.append(InputError(str(error)))
+    return outcomes
+
+
+def _records(scans: Sequence[Scan | Record]) -> list[Record]:
+    return [
         scan if isinstance(scan, Record) else MemoryRecord(f"scan {n}", "", scan)
         for n, scan in enumerate(scans, 1)
     ]
-    return map_scans(sample, records, units, jobs=jobs, progress=progress)
 
 
 def usable_faces(found: Iterable[Sample | InputError]) -> list[Observation]:
@@ -63,7 +98,7 @@ def usable_faces(found: Iterable[Sample | InputError]) -> list[Observation]:
 
 def faces_of(scans: Scans, units: Units) -> list[Observation]:
     """The usable faces in one scan or in several."""
-    return usable_faces(samples(scans if isinstance(scans, list | tuple) else [scans], units))
+    return usable_faces(frame_samples(scans if isinstance(scans, list | tuple) else [scans], units))
 
 
 def best_quality(faces: Sequence[Observation]) -> Quality:

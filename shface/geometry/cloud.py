@@ -4,7 +4,8 @@ import numpy as np
 import scipy  # loads spatial on first use
 from numpy.typing import NDArray
 
-from shface.runtime import compiled
+from shface.geometry.symmetric import FIRST, SECOND, eigenvalues, least_axes
+from shface.runtime import in_place
 
 NEIGHBOURS = 9
 # An odd number near 2 ** 64 over the golden ratio squared, which spreads near keys far apart.
@@ -31,13 +32,29 @@ def thin(points: NDArray, cell_mm: float) -> NDArray:
     return cells(points, cell_mm)[0]
 
 
-@compiled()
 def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
     """Each occupied cube's mean row, which may have more columns than x, y, z; and its count."""
-    # A hash table of our own: numba's dict takes three times as long, and seconds to compile.
-    bits = 1 + int(np.log2(len(points) + 1) + 1)
-    places, keys = np.zeros(1 << bits, np.int32), np.empty(len(points) + 1, np.int64)
-    sums, count = np.empty((len(points) + 1, points.shape[1] + 1)), 0
+    bits, room = 1 + len(points).bit_length(), len(points) + 1
+    table = np.zeros(1 << bits, np.int32), np.empty(room, np.int64)
+    means, counts = np.empty((room, points.shape[1])), np.empty(room)
+    used = _average(
+        np.ascontiguousarray(points, float), float(cell_mm), bits, *table, means, counts
+    )
+    return means[1 : used + 1].copy(), counts[1 : used + 1].copy()
+
+
+@in_place()
+def _average(
+    points: NDArray,
+    cell_mm: float,
+    bits: int,
+    places: NDArray,
+    keys: NDArray,
+    means: NDArray,
+    counts: NDArray,
+) -> int:
+    """With a hash table of our own: numba's dict is slower, and takes seconds to compile."""
+    used = 0
     for i in range(len(points)):
         key = 0
         for axis in range(3):
@@ -46,52 +63,55 @@ def cells(points: NDArray, cell_mm: float) -> tuple[NDArray, NDArray]:
         while places[slot] and keys[places[slot]] != key:
             slot = (slot + 1) & len(places) - 1
         if not places[slot]:
-            count += 1
-            places[slot], keys[count] = count, key
-            for column in range(sums.shape[1]):
-                sums[count, column] = 0
+            used += 1
+            places[slot], keys[used], counts[used] = used, key, 0
+            for column in range(points.shape[1]):
+                means[used, column] = 0
+        place = np.uint64(places[slot])
         for column in range(points.shape[1]):
-            sums[places[slot], column] += points[i, column]
-        sums[places[slot], -1] += 1
-    means, counts = np.empty((count, points.shape[1])), np.empty(count)
-    for place in range(count):
-        counts[place] = sums[place + 1, -1]
+            means[place, column] += points[i, column]
+        counts[place] += 1
+    for row in range(1, used + 1):
         for column in range(points.shape[1]):
-            means[place, column] = sums[place + 1, column] / counts[place]
-    return means, counts
+            means[row, column] /= counts[row]
+    return used
 
 
-@compiled()
 def within(points: NDArray, centre: NDArray, reach: float) -> NDArray:
     """The rows of (n, 3) that lie nearer than `reach` to a centre."""
-    kept, count = np.empty((len(points), 3)), 0
+    kept = np.empty((len(points), 3))
+    return kept[: _keep_within(points, np.array(centre, float), float(reach), kept)]
+
+
+@in_place()
+def _keep_within(points: NDArray, centre: NDArray, reach: float, kept: NDArray) -> int:
+    count = 0
     for i in range(len(points)):
         square = 0.0
         for axis in range(3):
             kept[count, axis] = points[i, axis]
-            square += (points[i, axis] - centre[axis]) ** 2
-        count += square < reach**2
-    return kept[:count]
+            square += (points[i, axis] - centre[axis]) * (points[i, axis] - centre[axis])
+        count += square < reach * reach
+    return count
 
 
 def on_flats(points: NDArray, cube: float) -> NDArray:
     """Whether the points in each one's cube lie on a plane, and spread well across it."""
     corners = np.floor(points / cube)
-    keys, offsets = corners @ [1, 2**16, 2**32], points / cube - corners
+    keys, offsets = corners @ [1, 2**16, 2**32], (points / cube - corners).T
     _, owners, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    full = np.flatnonzero(counts >= NEIGHBOURS)
-    columns = [*offsets.T, *(a * b for a in offsets.T for b in offsets.T)]
-    means = np.transpose([np.bincount(owners, each)[full] / counts[full] for each in columns])
-    centres, products = means[:, :3], means[:, 3:].reshape(-1, 3, 3)
-    thickness, width, _ = np.linalg.eigvalsh(products - centres[:, :, None] * centres[:, None]).T
-    return np.isin(owners, full[(thickness < FLAT_SD**2) & (width > WIDE_SD**2)])
+    columns = [*offsets, *(offsets[FIRST] * offsets[SECOND])]
+    means = np.array([np.bincount(owners, each) for each in columns]) / counts
+    thickness, width, _ = eigenvalues(means[3:] - means[FIRST] * means[SECOND])
+    return ((counts >= NEIGHBOURS) & (thickness < FLAT_SD**2) & (width > WIDE_SD**2))[owners]
 
 
 def surface_normals(points: NDArray, neighbours: int) -> NDArray:
     """The normal of the plane through each point's nearest neighbours, pointing either way."""
-    near = points[scipy.spatial.KDTree(points).query(points, neighbours)[1]]
+    near = points.T.take(scipy.spatial.KDTree(points).query(points, neighbours)[1].T, axis=1)
     near -= near.mean(axis=1, keepdims=True)
-    return np.linalg.eigh(near.mT @ near)[1][..., 0].copy()
+    pairs = zip(FIRST, SECOND, strict=True)
+    return least_axes(np.array([np.einsum("ij,ij->j", near[a], near[b]) for a, b in pairs]))
 
 
 def round_spots(points: NDArray, radius: float, most: int) -> tuple[NDArray, NDArray]:
@@ -101,20 +121,20 @@ def round_spots(points: NDArray, radius: float, most: int) -> tuple[NDArray, NDA
     one direction and a pillar's from two, so roundness counts those from the third.
     """
     normals = surface_normals(points, NEIGHBOURS)
-    products = (normals[:, :, None] * normals[:, None]).reshape(-1, 9)
+    products = normals[:, FIRST] * normals[:, SECOND]
     votes = [np.c_[points + side * radius * normals, products] for side in (1, -1)]
     boxes, counts = cells(np.vstack(votes), radius / 4)
     tree, reach = scipy.spatial.KDTree(boxes[:, :3]), radius / 2
     shares = tree.sparse_distance_matrix(tree, reach, output_type="coo_matrix")
     shares.data = (1 - (shares.data / reach) ** 2) * counts[shares.col]
-    totals = shares @ boxes
-    roundness = np.linalg.eigvalsh(totals[:, 3:].reshape(-1, 3, 3))[:, 0]
-    centres, left = totals[:, :3] / np.asarray(shares.sum(axis=1)), roundness.copy()
+    totals = (shares @ boxes).T.copy()
+    roundness = eigenvalues(totals[3:])[0]
+    centres, left = totals[:3] / np.bincount(shares.row, shares.data), roundness.copy()
     chosen: list[np.intp] = []
     while len(chosen) < most and left.max() > 0:
         chosen.append(best := left.argmax())
-        left[np.linalg.norm(centres - centres[best], axis=1) < 1.6 * radius] = 0
-    return centres[chosen], roundness[chosen]
+        left[((centres - centres[:, best, None]) ** 2).sum(axis=0) < (1.6 * radius) ** 2] = 0
+    return centres.T[chosen], roundness[chosen]
 
 
 def off_quadric_mm(points_mm: NDArray) -> float:

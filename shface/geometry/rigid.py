@@ -15,9 +15,16 @@ def rotation_matrix(vector_rad: ArrayLike) -> NDArray:
     SciPy's `Rotation` would add a third of a second of imports to each `shface identify`.
     """
     vector = np.asarray(vector_rad, float)
-    cross = (vector @ _GENERATORS).reshape(*vector.shape, 3)
-    turns = np.linalg.norm(vector, axis=-1)[..., None, None] / np.pi
-    return np.eye(3) + np.sinc(turns) * cross + np.sinc(turns / 2) ** 2 / 2 * cross @ cross
+    turn = (vector @ _GENERATORS).reshape(*vector.shape, 3)
+    half = np.sqrt(np.vecdot(vector, vector) + 1e-40)[..., None, None] / 2
+    sinc = np.sin(half) / half
+    return np.eye(3) + sinc * np.cos(half) * turn + sinc**2 / 2 * turn @ turn
+
+
+def cross(first: NDArray, second: NDArray) -> NDArray:
+    """`np.cross` of one vector or of rows, without the checks that take most of its time."""
+    (a, b, c), (x, y, z) = first.T, second.T
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x]).T
 
 
 @compiled()
@@ -33,7 +40,8 @@ def moved(points: NDArray, rotation: NDArray, shift: NDArray) -> NDArray:
 
 def kabsch(source: NDArray, target: NDArray) -> tuple[NDArray, NDArray]:
     """The rotation and shift that bring paired points closest. Never a reflection."""
-    source_mean, target_mean = source.mean(axis=0), target.mean(axis=0)
+    shares = np.full(len(source), 1 / len(source))
+    source_mean, target_mean = shares @ source, shares @ target
     left, _, right = np.linalg.svd((target - target_mean).T @ (source - source_mean))
     rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
     return rotation, target_mean - rotation @ source_mean

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shface.runtime import compiled
+from shface.runtime import in_place
 
 
 def directions(theta: NDArray, phi: NDArray) -> NDArray:
@@ -13,19 +13,24 @@ def directions(theta: NDArray, phi: NDArray) -> NDArray:
     return np.stack([-ring * np.cos(phi), np.cos(theta), ring * np.sin(phi)], axis=-1)
 
 
-@compiled()
-def spherical(points: NDArray, centre: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Radius, colatitude and longitude of points (n, 3) about a centre.
+def spherical(points: NDArray, centre: NDArray) -> NDArray:
+    """Radius, colatitude and longitude of points (n, 3) about a centre, as three rows.
 
-    Longitude is -1 for a point that is missing, or not in front of the centre.
+    Longitude is 0 for a point that is missing, or not in front of the centre.
     """
-    count = len(points)
-    radius, theta, phi = np.zeros(count), np.zeros(count), np.full(count, -1.0)
-    for i in range(count):
+    found = np.empty((3, len(points)))
+    _radius_and_tangents(points, centre, found)
+    np.arctan(found[1:], out=found[1:])  # NumPy's works on several numbers at once
+    found[1:] += np.pi / 2
+    return found
+
+
+@in_place()
+def _radius_and_tangents(points: NDArray, centre: NDArray, found: NDArray) -> None:
+    for i in range(len(points)):
         x, y, z = points[i, 0] - centre[0], points[i, 1] - centre[1], points[i, 2] - centre[2]
         ring_squared = x * x + z * z
-        if z > 1e-6 and np.isfinite(ring_squared + y):
-            radius[i] = np.sqrt(ring_squared + y * y)
-            theta[i] = np.pi / 2 - np.arctan(y / np.sqrt(ring_squared))
-            phi[i] = np.pi / 2 + np.arctan(x / z)
-    return radius, theta, phi
+        is_seen = (z > 1e-6) & (ring_squared + y * y < np.inf)
+        found[0, i] = np.sqrt(ring_squared + y * y) if is_seen else 0.0
+        found[1, i] = -y / np.sqrt(ring_squared) if is_seen else -np.inf
+        found[2, i] = x / z if is_seen else -np.inf

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from shface.errors import InputError
 from shface.io.limits import DAMAGED
-from shface.runtime import compiled
+from shface.runtime import compiled, in_place, inlined
 
 SPACE, MINUS, POINT, ZERO = b" -.0"
 # Up to here digits and powers of ten are exact in float64, so their quotient is correctly rounded.
@@ -27,7 +27,7 @@ def parse(text: bytes | memoryview) -> NDArray:
         raise InputError(f"something in the body is not a number; {DAMAGED}") from error
 
 
-@compiled(inline="always")
+@inlined
 def _word(text: NDArray, at: int) -> np.uint64:
     """Eight bytes as one integer, which compiles to a single load."""
     word = uint64(0)
@@ -36,7 +36,7 @@ def _word(text: NDArray, at: int) -> np.uint64:
     return word
 
 
-@compiled(inline="always")
+@inlined
 def _read_digits(text: NDArray, at: int, digits: int) -> tuple[int, int]:
     while ZERO <= text[uint64(at)] <= ZERO + 9:
         digits = 10 * digits + (text[uint64(at)] - ZERO)
@@ -44,7 +44,7 @@ def _read_digits(text: NDArray, at: int, digits: int) -> tuple[int, int]:
     return digits, at
 
 
-@compiled()
+@in_place()
 def _parse_plain(text: NDArray, numbers: NDArray) -> int:
     """Count of numbers read, or -1 at anything but short plain decimals."""
     at, count, end = 0, 0, len(text) - len(PADDING)

@@ -13,7 +13,7 @@ from shface.errors import InputError
 from shface.io import decimals
 from shface.io.limits import DAMAGED, check_bytes, check_grid
 from shface.io.read import ReadOptions
-from shface.runtime import compiled
+from shface.runtime import in_place
 from shface.scan import Scan
 
 HEADER = re.compile(rb"\W*(\d{1,12})\s+rows\s+(\d{1,12})\s+columns\s+pixels[^\r\n]*", re.IGNORECASE)
@@ -68,7 +68,7 @@ def _numbers(stream: IO[bytes], text: bytes) -> Iterator[NDArray]:
     yield decimals.parse(text)
 
 
-@compiled()
+@in_place()
 def _place(numbers: NDArray, count: int, valid: NDArray, xyz: NDArray) -> None:
     """Put the numbers that follow the first `count` where they belong."""
     plane, pixel = divmod(count, len(valid))

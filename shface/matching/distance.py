@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
-from sklearn.metrics.pairwise import cosine_distances, manhattan_distances
+from sklearn.metrics.pairwise import cosine_distances
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -14,30 +14,53 @@ from shface.errors import choose
 from shface.matching.features import FEATURES
 from shface.matching.matcher import Matcher
 from shface.matching.projections import Standardise, principal_axes
+from shface.runtime import compiled
+
+# So many columns of a gallery stay in the processor's cache.
+BLOCK_COLUMNS = 512
 
 
 def squared_distances(first: NDArray, second: NDArray) -> NDArray:
     """All pairs, by one matrix product in the rows' own precision. Centre the rows first."""
     lengths = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
-    squares = lengths - 2 * (first @ second.T)
+    squares = first @ second.T
+    squares *= -2
+    squares += lengths
     # What is left between equal rows is rounding, which a square root would magnify.
-    return np.where(squares > 4 * np.finfo(squares.dtype).eps * lengths, squares, 0)
+    lengths *= 4 * np.finfo(squares.dtype).eps
+    squares[squares <= lengths] = 0
+    return squares
 
 
 def _euclidean(first: NDArray, second: NDArray) -> NDArray:
     return np.sqrt(squared_distances(first, second))
 
 
+@compiled(fastmath={"reassoc"})
+def _manhattan(first: NDArray, second: NDArray) -> NDArray:
+    """SciPy's would first copy both to double precision, and then add one number at a time."""
+    distances = np.zeros((len(first), len(second)))
+    for start in range(0, first.shape[1], BLOCK_COLUMNS):
+        for i in range(len(first)):
+            one = first[i, start : start + BLOCK_COLUMNS]
+            for j in range(len(second)):
+                other, total = second[j, start : start + BLOCK_COLUMNS], one.dtype.type(0)
+                for k in range(len(one)):
+                    total += abs(one[k] - other[k])
+                distances[i, j] += total
+    return distances
+
+
 METRICS: dict[str, Callable[[NDArray, NDArray], NDArray]] = {
     "euclidean": _euclidean,
-    "manhattan": manhattan_distances,
+    "manhattan": _manhattan,
     "cosine": cosine_distances,
 }
 
-WHITENINGS: dict[str, Callable[[NDArray], TransformerMixin]] = {
-    "none": lambda gallery: Standardise(scale=False),
-    "diagonal": lambda gallery: Standardise(),
-    "pca": lambda gallery: make_pipeline(principal_axes(gallery, None), Standardise()),
+WHITENINGS: dict[str, Callable[[NDArray, bool], TransformerMixin]] = {
+    "none": lambda gallery, copy: Standardise(scale=False, copy=copy),
+    "diagonal": lambda gallery, copy: Standardise(copy=copy),
+    "pca": lambda gallery, copy: make_pipeline(principal_axes(gallery, None), Standardise()),
 }
 
 
@@ -59,7 +82,7 @@ class NearestScan(Matcher):
 
     def distances(self, X: NDArray) -> NDArray:
         """The distance between every two rows of `X`, as the fitted matcher measures it."""
-        features = self.transform_.transform(X)
+        features = self.transform_.transform(np.asarray(X))
         distances = self.measure_(features, features)
         np.fill_diagonal(distances, 0)
         return distances
@@ -92,4 +115,6 @@ class DistanceMatcher(NearestScan):
     def _transform(self, rows: NDArray, owners: NDArray) -> TransformerMixin:
         extract = choose(FEATURES, self.features, "features")
         whiten = choose(WHITENINGS, self.whitening, "whitening")
-        return make_pipeline(FunctionTransformer(extract), whiten(extract(rows)))
+        if self.features == "sht":
+            return whiten(rows, self._copy)
+        return make_pipeline(FunctionTransformer(extract), whiten(extract(rows), True))

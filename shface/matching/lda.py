@@ -117,7 +117,7 @@ class LdaMatcher(Matcher):
     def _learn(self, rows: NDArray, owners: NDArray) -> None:
         gallery = choose(FEATURES, self.features, "features")(rows)
         self.model_ = make_pipeline(
-            Standardise(),
+            Standardise(copy=self._copy),
             choose(PROJECTIONS, self.projection, "projection")(gallery, owners),
             choose(CLASSIFIERS, self.classifier, "classifier")(),
         ).fit(gallery, owners)

@@ -21,6 +21,9 @@ FLOATS = (np.float64, np.float32)
 class Matcher(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier that can also score each enrolled person, however few they are."""
 
+    # Whether the rows that it is given must be left as they are.
+    _copy = True
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Enrol scans: `X` has a row of coefficients or a depth image for each name in `y`."""
         rows, names = validate_data(self, _flat(X), y, dtype=FLOATS)

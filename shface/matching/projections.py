@@ -10,35 +10,47 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-SCALER_BLOCK_ROWS = 16
+from shface.runtime import compiled
 
 
 class Standardise(TransformerMixin, BaseEstimator):
     """Subtract the gallery's mean and, with `scale`, divide by its SD: Eq. 2.21.
 
-    It keeps single precision, which is safe for products only once the mean face is gone.
+    Unlike `StandardScaler` it makes no copy in double precision. Single precision is safe for
+    products once the mean face is gone.
     """
 
-    def __init__(self, scale: bool = True) -> None:
+    def __init__(self, scale: bool = True, copy: bool = True) -> None:
         self.scale = scale
+        self.copy = copy
 
     def fit(self, X: NDArray, y: NDArray | None = None) -> Self:
-        self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        self.sd_ = X.dtype.type(1)
-        if self.scale:
-            # In blocks, which stay in the processor's cache.
-            starts = range(0, len(X), SCALER_BLOCK_ROWS)
-            blocks = (X[start : start + SCALER_BLOCK_ROWS] - self.mean_ for start in starts)
-            squares = sum(np.einsum("ij,ij->j", each, each).astype(float) for each in blocks)
-            sd = np.sqrt(squares / len(X))
-            self.sd_ = np.where(sd > np.finfo(X.dtype).eps * abs(self.mean_), sd, 1).astype(X.dtype)
+        mean, sd = _moments(np.ascontiguousarray(X))
+        varies = sd > np.finfo(X.dtype).eps * abs(mean)
+        self.mean_, self.sd_ = mean.astype(X.dtype), np.where(varies, sd, 1).astype(X.dtype)
         return self
 
     def transform(self, X: NDArray) -> NDArray:
-        centred = X - self.mean_
+        centred = np.subtract(X, self.mean_, out=None if self.copy else X)
         if self.scale:
             centred /= self.sd_
         return centred
+
+
+@compiled()
+def _moments(rows: NDArray) -> tuple[NDArray, NDArray]:
+    """Each column's mean and SD in one pass. Counting from the first row keeps them precise."""
+    sums, squares = np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
+    for row in range(len(rows)):
+        for column in range(len(sums)):
+            offset = np.float64(rows[row, column]) - rows[0, column]
+            sums[column] += offset
+            squares[column] += offset * offset
+    for column in range(len(sums)):
+        offset = sums[column] / len(rows)
+        sums[column] = rows[0, column] + offset
+        squares[column] = np.sqrt(max(squares[column] / len(rows) - offset * offset, 0.0))
+    return sums, squares
 
 
 def principal_axes(gallery: NDArray, limit: int | None, kernel: str = "linear") -> Pipeline:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.svm import SVC
+from sklearn.svm import SVC, _libsvm
 
 from shface.errors import choose
 from shface.matching.distance import squared_distances
@@ -12,8 +12,14 @@ from shface.matching.features import FEATURES
 from shface.matching.matcher import Matcher, similarity
 from shface.matching.projections import Standardise
 
+
+def _rbf(first: NDArray, second: NDArray) -> NDArray:
+    exponents = squared_distances(first, second) / -np.float64(first.shape[1])
+    return np.exp(exponents, out=exponents)
+
+
 KERNELS: dict[str, Callable[[NDArray, NDArray], NDArray]] = {
-    "rbf": lambda a, b: np.exp(squared_distances(a, b) / -np.float64(a.shape[1])),
+    "rbf": _rbf,
     "linear": lambda a, b: (a @ b.T).astype(np.float64),
 }
 
@@ -43,22 +49,24 @@ class SvmMatcher(Matcher):
         self.one_vs_one = one_vs_one
 
     def _learn(self, rows: NDArray, owners: NDArray) -> None:
-        self.scaler_ = Standardise()
+        self.scaler_ = Standardise(copy=self._copy)
         self.gallery_ = self.scaler_.fit_transform(
             choose(FEATURES, self.features, "features")(rows)
         )
         gram = choose(KERNELS, self.kernel, "kernel")(self.gallery_, self.gallery_)
-        machine = SVC(C=self.C, kernel="precomputed", random_state=0)
         if self.one_vs_one:
-            self.pairs_ = machine.fit(gram, owners)
+            self.pairs_ = SVC(C=self.C, kernel="precomputed", random_state=0).fit(gram, owners)
             return
         # Gathered into one matrix, all the machines score a probe in a single product.
         self.weights_ = np.zeros((len(owners), len(self.classes_)))
         self.intercepts_ = np.zeros(len(self.classes_))
+        _libsvm.set_verbosity_wrap(0)
         for person in range(len(self.classes_)):
-            machine.fit(gram, owners == person)
-            self.weights_[machine.support_, person] = machine.dual_coef_[0]
-            self.intercepts_[person] = machine.intercept_[0]
+            # What `SVC.fit` calls, without checking the same matrix again for every person.
+            support, _, _, dual, intercept, *_ = _libsvm.fit(
+                gram, 1.0 * (owners == person), kernel="precomputed", C=self.C
+            )
+            self.weights_[support, person], self.intercepts_[person] = -dual[0], -intercept[0]
 
     def _compare(self, rows: NDArray) -> NDArray:
         probes = self.scaler_.transform(FEATURES[self.features](rows))

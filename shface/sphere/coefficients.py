@@ -35,16 +35,25 @@ def lmax_of(values: NDArray) -> int:
 
 def psd(values: NDArray) -> NDArray:
     """Mean square of each degree's coefficients (Eq. 4.4), along the last axis."""
-    degrees = np.arange(lmax_of(values) + 1)
-    return np.add.reduceat(np.square(values), degrees**2, axis=-1) / (2 * degrees + 1)
+    bands = _bands(values)
+    sums = np.stack([np.vecdot(band, band) for band in bands], axis=-1)
+    return sums / (2 * np.arange(len(bands)) + 1)
 
 
 def fold(values: NDArray) -> NDArray:
     """`|c(l, m)| + |c(l, -m)|` for m from 0 to l (Eq. 4.11), counting m = 0 once."""
-    orders = degrees_and_orders(lmax_of(values))[1]
-    cosines = np.flatnonzero(orders >= 0)
-    sines = np.abs(values.take(cosines - 2 * orders[cosines], axis=-1))
-    return np.abs(values.take(cosines, axis=-1)) + sines * (orders[cosines] > 0)
+    bands = _bands(values)
+    folded = np.empty((*values.shape[:-1], len(bands) * (len(bands) + 1) // 2), values.dtype)
+    for degree, band in enumerate(bands):
+        sizes, start = abs(band), degree * (degree + 1) // 2
+        sizes[..., degree + 1 :] += sizes[..., :degree][..., ::-1]
+        folded[..., start : start + degree + 1] = sizes[..., degree:]
+    return folded
+
+
+def _bands(values: NDArray) -> list[NDArray]:
+    """A view of each degree, so that a whole data set is never copied."""
+    return [values[..., degree**2 : (degree + 1) ** 2] for degree in range(lmax_of(values) + 1)]
 
 
 @dataclass(frozen=True, eq=False)

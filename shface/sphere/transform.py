@@ -68,8 +68,8 @@ def analyse(values: NDArray, lmax: int | None = None) -> Coefficients:
         raise InputError(f"lmax must be from 0 to the grid's degree, {degree}; got {lmax}")
     nodes, values = _grid_like(*np.shape(values)), np.asarray(values, float)
     # Most rings never meet a face. A constant one adds only to order 0, which is a small product.
-    varies = np.flatnonzero((values != values[:, :1]).any(axis=1))
-    level = np.where(np.isin(np.arange(len(values)), varies), 0, values[:, 0])
+    varies, level = np.flatnonzero((values != values[:, :1]).any(axis=1)), values[:, 0].copy()
+    level[varies] = 0
     complex_terms = np.zeros((lmax + 1) * (lmax + 2) // 2, complex)
     if count := len(varies):
         longitudes = np.full(count, len(nodes.phi), np.uint64)

@@ -1,10 +1,9 @@
 """Gap filling, spike removal and smoothing (thesis §4.2.1 and §4.2.2)."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from shface.runtime import compiled
+from shface.runtime import compiled, inlined
 from shface.scan import Scan
 from shface.settings import Settings
 
@@ -14,7 +13,7 @@ FAR_BEHIND_MM = -1e9
 def clean(scan: Scan, settings: Settings) -> Scan:
     """Fill gaps, remove spikes and smooth a located scan. Its pixel landmarks follow."""
     assert scan.landmarks is not None
-    xyz = remove_spikes(fill_gaps(scan.xyz, settings.fill), settings.spike_mm, settings.fill)
+    xyz = _despiked(fill_gaps(scan.xyz, settings.fill), settings.spike_mm, settings.fill)
     if settings.smoothing == "none":
         return Scan(xyz, scan.landmarks)
     xyz = smooth(xyz)
@@ -29,30 +28,36 @@ def fill_gaps(xyz: NDArray, fill: str = "rows") -> NDArray:
 
 def remove_spikes(xyz: NDArray, spike_mm: float, fill: str = "rows") -> NDArray:
     """Delete points too far from the median depth of their 3 by 3 pixels, and refill them."""
-    depth = np.pad(np.fmax(xyz[..., 2], FAR_BEHIND_MM), 1, mode="edge")
-    deviation = _deviation_from_median(depth)
+    return _despiked(xyz.astype(np.float64, order="C"), spike_mm, fill)
+
+
+@compiled()
+def smooth(xyz: NDArray) -> NDArray:
+    """Average each 2 by 2 block; its four pixels are equally far from its centre."""
+    blocks = np.empty((xyz.shape[0] - 1, xyz.shape[1] - 1, 3))
+    for row in range(len(blocks)):
+        above, below, means = xyz[row].ravel(), xyz[row + 1].ravel(), blocks[row].ravel()
+        for at in range(len(means)):
+            means[at] = ((above[at] + below[at]) + (above[at + 3] + below[at + 3])) / 4
+    return blocks
+
+
+def _despiked(xyz: NDArray, spike_mm: float, fill: str) -> NDArray:
+    """Like `_filled`, this overwrites its points."""
+    deviation = _deviation_from_median(_padded_depth(xyz))
     # A coarse sensor's depth steps are not spikes, so stay above what is common in this scan.
     common = deviation[::3, ::3][np.isfinite(xyz[::3, ::3, 2])]
     common = np.sort(common[common < -FAR_BEHIND_MM / 2])
     threshold = max(spike_mm, 2.5 * common[len(common) * 9 // 10]) if len(common) else spike_mm
-    kept = xyz.astype(np.float64, order="C")
-    kept[np.nonzero(deviation > threshold)] = np.nan
-    return _filled(kept, fill)
-
-
-def smooth(xyz: NDArray) -> NDArray:
-    """Average each 2 by 2 block; its four pixels are equally far from its centre."""
-    pairs = xyz[:-1] + xyz[1:]
-    blocks = pairs[:, :-1] + pairs[:, 1:]
-    blocks /= 4
-    return blocks
+    xyz.reshape(-1, 3)[np.flatnonzero(deviation > threshold)] = np.nan
+    return _filled(xyz, fill)
 
 
 def _filled(xyz: NDArray, fill: str) -> NDArray:
     other = fill_gaps(xyz.swapaxes(0, 1)).swapaxes(0, 1) if fill == "bilinear" else None
     _fill_rows_then_columns(xyz)
     # A pixel that only one order reaches takes that one's value.
-    return xyz if other is None else (np.fmin(xyz, other) + np.fmax(xyz, other)) / 2
+    return xyz if other is None else np.add(np.fmin(xyz, other), np.fmax(xyz, other), order="C") / 2
 
 
 @compiled()
@@ -72,6 +77,17 @@ def _fill_rows_then_columns(xyz: NDArray) -> None:
                         change = flat[end - span * step, axis] - flat[end, axis]
                         flat[end - back * step, axis] = flat[end, axis] + change * back / span
                 last = here
+
+
+@compiled()
+def _padded_depth(xyz: NDArray) -> NDArray:
+    rows, cols = xyz.shape[:2]
+    padded = np.empty((rows + 2, cols + 2))
+    for row in range(rows + 2):
+        for col in range(cols + 2):
+            depth = xyz[min(max(row - 1, 0), rows - 1), min(max(col - 1, 0), cols - 1), 2]
+            padded[row, col] = depth if depth > FAR_BEHIND_MM else FAR_BEHIND_MM
+    return padded
 
 
 @compiled(fastmath=True)
@@ -94,6 +110,6 @@ def _deviation_from_median(padded: NDArray) -> NDArray:
     return deviation
 
 
-@njit(inline="always")
+@inlined
 def _median(a: float, b: float, c: float) -> float:
     return max(min(a, b), min(max(a, b), c))

@@ -66,8 +66,10 @@ def centre_mm(landmarks: NDArray, settings: Settings) -> NDArray:
 
 def from_edge_deg(inside: NDArray, grid: Grid) -> NDArray:
     """How far each node lies inside the face's edge."""
+    box, distance = _extent(inside, margin=1), np.zeros(inside.shape)
+    distance[box] = distance_from_edge(inside[box], grid.steps_deg)
     # The edge lies on average half a step short of the nearest node outside.
-    return distance_from_edge(inside, grid.steps_deg) - min(grid.steps_deg) / 2
+    return distance - min(grid.steps_deg) / 2
 
 
 def _resample(face: Face, settings: Settings, grid: Grid) -> NDArray:
@@ -81,11 +83,11 @@ def _resample(face: Face, settings: Settings, grid: Grid) -> NDArray:
 
 
 def _extent(inside: NDArray, margin: int = 0) -> tuple[slice, slice]:
-    rows, cols = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
-    return (
-        slice(max(rows[0] - margin, 0), rows[-1] + 1 + margin),
-        slice(max(cols[0] - margin, 0), cols[-1] + 1 + margin),
+    rows, cols = (
+        slice(max(used.argmax() - margin, 0), len(used) - used[::-1].argmax() + margin)
+        for used in (inside.max(axis=1), inside.max(axis=0))
     )
+    return rows, cols
 
 
 def _partial(radius: NDArray, inside: NDArray, settings: Settings, grid: Grid) -> NDArray:

@@ -1,17 +1,18 @@
 """Bringing a cropped face into the common frame (thesis §4.2.5)."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-import scipy  # loads ndimage and spatial on first use
+import scipy  # loads ndimage on first use
 from numpy.typing import NDArray
 
 from shface.facemodel import chart
 from shface.facemodel.fit import Fit, fit_template
 from shface.facemodel.template import builtin_template
 from shface.geometry.icp import Alignment, icp
+from shface.geometry.nearest import Boxes
 from shface.geometry.rigid import kabsch, rotation_matrix
+from shface.runtime import in_place
 from shface.settings import Settings
 from shface.thesis.face import Face
 
@@ -44,15 +45,12 @@ def align_to_average(points: NDArray, variant: str = "icp") -> Alignment:
 
 
 @cache
-def _average_face() -> tuple[Any, NDArray]:
+def _average_face() -> tuple[Boxes, NDArray]:
     template, zoom = builtin_template(), scipy.ndimage.zoom
     points = zoom(chart.points_mm(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
     normals = zoom(chart.normals(template.radius_mm), (UPSAMPLING, UPSAMPLING, 1), order=1)
     on_face = zoom(template.window, UPSAMPLING, order=1) > 0
-    tree = scipy.spatial.KDTree(
-        points[on_face], leafsize=64, compact_nodes=False, balanced_tree=False
-    )
-    return tree, normals[on_face]
+    return Boxes.of(points[on_face]), normals[on_face]
 
 
 def levelling(landmarks: NDArray) -> NDArray:
@@ -67,13 +65,25 @@ def _pitch_rad(face: Face, level: NDArray, method: str) -> float:
     if method == "nose-angle":
         average = _nose_angle_rad(builtin_template().landmarks_mm)
         return _nose_angle_rad(face.landmarks @ level.T) - average
-    points = face.points
-    mean = np.ones(len(points)) @ points / len(points)
-    covariance = level @ (points.T @ points / len(points) - np.outer(mean, mean)) @ level.T
+    sums = _sums(face.xyz.reshape(-1, 3), np.zeros((4, 4)))
+    moments = sums[:3] / sums[3, 3]
+    covariance = level @ (moments[:, :3] - np.outer(moments[:, 3], moments[:, 3])) @ level.T
     if method == "pca":
         covariance = covariance[1:, 1:]
     y, z = np.linalg.eigh(covariance)[1][-2:, -1]
     return np.arctan2(z * np.sign(y), abs(y))
+
+
+@in_place()
+def _sums(points: NDArray, sums: NDArray) -> NDArray:
+    """Of the products of x, y, z and 1, over the valid points."""
+    for i in range(len(points)):
+        if np.isfinite(points[i, 2]):
+            terms = points[i, 0], points[i, 1], points[i, 2], 1.0
+            for row in range(4):
+                for col in range(4):
+                    sums[row, col] += terms[row] * terms[col]
+    return sums
 
 
 def _nose_angle_rad(landmarks: NDArray) -> float:

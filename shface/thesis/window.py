@@ -74,7 +74,7 @@ def locate(source: Scan | FittedFace, settings: Settings) -> Window:
     turn = QUARTER_TURNS[(QUARTER_TURNS * axes).sum(axis=(1, 2)).argmax()] * mm_per_unit
     with np.errstate(invalid="ignore"):
         # The product also spreads a NaN or an infinity in one coordinate to all three.
-        turned = (window.reshape(-1, 3) @ turn.T).reshape(window.shape)
+        turned = window @ turn.T.copy()
     turned[np.isinf(turned)] = np.nan
     pixels = np.clip(pixels - [left, top], 0, np.array(window.shape[1::-1]) - 1)
     return Window(Scan(turned, pixels), turn)

@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 
 from shface.facemodel import chart
 from shface.facemodel.template import ASSETS, FACE_MIDDLE_MM, Arrays, Template, builtin_template
+from shface.geometry.rigid import cross
 from shface.tuned.mapping import to_chart
 from shface.tuned.observation import (
     COVERED_RELIEF,
@@ -211,7 +212,7 @@ def _own_modes(surface_mm: NDArray, cells: NDArray, quality: Quality) -> NDArray
     facing = (normals @ quality.view).clip(0, 1)
     biases = np.c_[facing, 2 * facing**2, 2 * facing**3, np.exp(-5 * facing) / 2]
     along_normal = np.c_[
-        TURN * np.cross(points, normals), SHIFT_MM * normals, SLOPE_BIAS * quality.noise_mm * biases
+        TURN * cross(points, normals), SHIFT_MM * normals, SLOPE_BIAS * quality.noise_mm * biases
     ]
     along_ray = [BLUR * (chart.blur(surface_mm, 1.5) - surface_mm), SCALE * surface_mm]
     slants = np.vecdot(normals, rays).clip(0.25)

@@ -167,12 +167,16 @@ def _shortlist(rough: NDArray) -> list[int]:
 
 def _as_enrolled(faces: Sequence[Observation]) -> Evidence:
     ways = [COVERED if face.quality.relief < COVERED_RELIEF else NEUTRAL for face in faces]
-    return _together([explain(face, [way])[0] for face, way in zip(faces, ways, strict=True)])
+    scans = (explain(face, [way])[0] for face, way in zip(faces, ways, strict=True))
+    return _discounted(reduce(Evidence.plus, scans), len(faces))
 
 
 def _as_probe(faces: Sequence[Observation], odds: dict[Hypothesis, float]) -> Ways:
-    explained = zip(*(explain(face, odds) for face in faces), strict=True)
-    return {way: (_together(each), odds[way]) for way, each in zip(odds, explained, strict=True)}
+    totals = explain(faces[0], odds)
+    for face in faces[1:]:  # summed as they come, as a film has hundreds
+        totals = [*map(Evidence.plus, totals, explain(face, odds))]
+    found = zip(odds.items(), totals, strict=True)
+    return {way: (_discounted(total, len(faces)), log_odds) for (way, log_odds), total in found}
 
 
 def _ratios(first: Sequence[Evidence], second: Sequence[Evidence]) -> NDArray:
@@ -181,10 +185,9 @@ def _ratios(first: Sequence[Evidence], second: Sequence[Evidence]) -> NDArray:
     return np.array([[a.plus(b).log_marginal() for b in second] for a in first]) - alone
 
 
-def _together(scans: Sequence[Evidence]) -> Evidence:
-    information, vector = reduce(Evidence.plus, scans)
-    share = min(1, INDEPENDENT_SCANS / len(scans))
-    return Evidence(share * information, share * vector)
+def _discounted(total: Evidence, scans: int) -> Evidence:
+    share = min(1, INDEPENDENT_SCANS / scans)
+    return Evidence(share * total.information, share * total.vector)
 
 
 def _shared_nats(first: Evidence, second: Evidence) -> float:
