@@ -177,12 +177,12 @@ def weighted_modes(face: Observation) -> tuple[NDArray, NDArray]:
     own = _own_modes(
         template.radius_mm + chart.blur(residual, NORMALS_BLUR_CELLS), cells, face.quality
     )
-    system = np.hstack(
-        [own, builtin_prior().columns, residual.take(cells)[:, None]], dtype=np.float32
-    )
     rows, cols = np.divmod(cells, chart.SIZE)
     precision = face.seen[:SEEN_CELLS].reshape(SEEN_SHAPE)[rows // 2, cols // 2].astype(np.float32)
-    system *= np.sqrt(precision)[:, None]
+    roots, shared = np.sqrt(precision)[:, None], builtin_prior().columns
+    system = np.empty((len(cells), own.shape[1] + shared.shape[1] + 1), np.float32)
+    system[:, : own.shape[1]], system[:, -1:] = own * roots, residual.take(cells)[:, None] * roots
+    np.multiply(shared, roots, out=system[:, own.shape[1] : -1])
     return system, precision
 
 
