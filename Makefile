@@ -14,6 +14,7 @@ export $(VARIABLES)
 option = $(if $($(2)),--$(1)="$$$(2)")
 
 BIN := .venv/bin
+UV := .venv/uv/bin/uv
 READY := .venv/installed
 BUILD = $(BIN)/python -m book.builder $(call option,out,OUT)
 PARAMETERS = $(call option,data,DATA) $(call option,lmax,LMAX) $(call option,seed,SEED) \
@@ -34,7 +35,8 @@ serve: $(READY) ## serve the built book on localhost: at port 8000 if it is free
 	@exec $(BIN)/python -m book.serve $(call option,out,OUT) $(call option,port,PORT)
 
 test: $(READY) ## run the tests
-	$(BIN)/python -m pytest -ra -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	  $(BIN)/python -m pytest -ra -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: $(READY) ## check style and types
 	$(BIN)/ruff check
@@ -54,16 +56,21 @@ accuracy: $(READY) ## measure accuracy on your downloads: RAP3DF=folder RAP3DF_V
 template: $(READY) ## learn the template, prior and detector that ship with the package
 	$(BIN)/python -m scripts.learn_template
 
-lock: $(READY) ## rewrite requirements.lock after a change to pyproject.toml
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+lock: $(READY) ## rewrite requirements.lock, with the latest releases that pyproject.toml allows
+	$(UV) pip compile pyproject.toml --quiet --all-extras --universal --upgrade \
 	  --no-header --no-annotate --output-file requirements.lock
 
 clean: $(READY) ## delete the book, its tables and earlier runs; without OUT, the scan cache too
 	@$(BUILD) --clean
 
-$(READY): requirements.lock
+# uv finds the Python that .python-version names, and downloads it if the machine has none.
+$(UV): .python-version
+	@rm -rf .venv
+	@"$${PYTHON:-python3}" -m venv .venv/uv
+	@.venv/uv/bin/pip install -q --disable-pip-version-check uv
+
+$(READY): requirements.lock $(UV)
 	@echo "setting up .venv: this takes a few minutes, once" >&2
-	@test -x $(BIN)/pip || "$${PYTHON:-$$(command -v python3.11 || echo python3)}" -m venv .venv
+	@test -x $(BIN)/pip || $(UV) venv -q --seed --allow-existing $(call option,python,PYTHON) .venv
 	@$(BIN)/python -m pip install -q --disable-pip-version-check --no-deps -r requirements.lock -e .
 	@touch $@

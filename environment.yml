@@ -3,13 +3,13 @@ name: shface
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - numba>=0.61
-  - numpy>=2
-  - pandas>=2.2
-  - pyshtools>=4.13.1
-  - scikit-learn>=1.6
-  - scipy>=1.15
+  - python=3.14
+  - numba>=0.68
+  - numpy>=2.5
+  - pandas>=3.1
+  - pyshtools>=4.14
+  - scikit-learn>=1.10
+  - scipy>=1.18
   - pip
   - pip:
       - -e .[book]

@@ -63,7 +63,7 @@ class Bench:
     stand_in: bool = False
 
     @classmethod
-    def of(cls, chapter: Chapter) -> "Bench":
+    def of(cls, chapter: Chapter) -> Bench:
         """The chapter's data or, with a notice, simulated people if it has too few repeat scans."""
         dataset = chapter.dataset
         if dataset.has_roles:
@@ -84,12 +84,12 @@ class Bench:
         return bench.simulated
 
     @cached_property
-    def simulated(self) -> "Bench":
+    def simulated(self) -> Bench:
         """A few simulated people."""
         return Bench(self.chapter, repeaters(cohort(ENOUGH_PEOPLE, self.chapter.seed)), True)
 
     @property
-    def showable(self) -> "Bench":
+    def showable(self) -> Bench:
         """Scans that may be drawn, with at least three people of whom no scan failed."""
         if self.chapter.may_show_faces:
             failed = np.compress(np.isnan(self.values()[:, 0]), self.dataset.subjects)
@@ -98,7 +98,7 @@ class Bench:
         return self.simulated
 
     @cached_property
-    def panel(self) -> "Bench":
+    def panel(self) -> Bench:
         """The first people to have the most scans, up to `PANEL_SCANS`, with those scans."""
         return replace(self, dataset=subset(self.dataset, PANEL_PEOPLE, PANEL_SCANS))
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeVar
-
-Option = TypeVar("Option")
 
 
 class InputError(ValueError):
@@ -25,7 +22,7 @@ def naming(source: object) -> Iterator[None]:
         raise type(error)(f"{source}: {error}") from error
 
 
-def choose(options: Mapping[str, Option], name: str, parameter: str) -> Option:
+def choose[Option](options: Mapping[str, Option], name: str, parameter: str) -> Option:
     """Look up a parameter's value by its name, or say which names there are."""
     if not isinstance(name, str) or name not in options:
         raise InputError(f"{parameter} must be one of {', '.join(options)}; got {name!r}")

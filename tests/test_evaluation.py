@@ -160,7 +160,7 @@ def test_a_resampled_eer_is_that_of_the_people_drawn(people, slack):
     mates = np.repeat(np.arange(people), 3)
     scores = np.random.default_rng(0).normal(size=(len(mates), people)) + 2 * np.eye(people)[mates]
     scores[0] = LOST
-    curves = map(Roc, *resampled_rocs(scores, mates))
+    curves = map(Roc, *resampled_rocs(scores, mates), strict=True)
     for draw, curve in list(zip(resamples(people), curves, strict=True))[:20]:
         rows = np.repeat(np.arange(len(mates)), draw[mates].astype(int))
         plain = roc(*genuine_and_impostor(scores[rows], mates[rows]))

@@ -86,5 +86,5 @@ def _commit() -> str:
     describe = ["git", "-C", str(ROOT), "describe", "--always", "--dirty= with local changes"]
     try:
         return subprocess.check_output(describe, text=True, stderr=subprocess.DEVNULL).strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return "unknown"

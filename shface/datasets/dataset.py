@@ -72,12 +72,13 @@ class Dataset:
     records: tuple[Record, ...]
 
     @classmethod
-    def from_scans(cls, scans: Iterable[Scan], subjects: Iterable[object]) -> "Dataset":
+    def from_scans(cls, scans: Iterable[Scan], subjects: Iterable[object]) -> Dataset:
         """Scans that are in memory, and whose each is. Their paths are their positions."""
         scans, names = list(scans), [str(subject) for subject in subjects]
         if len(scans) != len(names) or not all(isinstance(scan, Scan) for scan in scans):
             raise InputError(f"give one Scan for each of the {len(names)} subjects")
-        return cls("memory", tuple(map(MemoryRecord, map(str, range(len(scans))), names, scans)))
+        paths = map(str, range(len(scans)))
+        return cls("memory", tuple(map(MemoryRecord, paths, names, scans, strict=True)))
 
     def __len__(self) -> int:
         return len(self.records)
@@ -103,7 +104,7 @@ class Dataset:
         """Whether a `role` column divides the scans into gallery and probes."""
         return any(record.columns.get("role") for record in self.records)
 
-    def with_column(self, name: str, cells: Iterable[object]) -> "Dataset":
+    def with_column(self, name: str, cells: Iterable[object]) -> Dataset:
         """A copy with a cell per record in this column, as if a manifest had it."""
         if len(texts := [str(cell) for cell in cells]) != len(self):
             raise InputError(f"{name} needs a cell for each of {len(self)} scans; got {len(texts)}")
@@ -113,7 +114,7 @@ class Dataset:
         )
         return replace(self, records=tuple(records))
 
-    def first_people(self, count: int) -> "Dataset":
+    def first_people(self, count: int) -> Dataset:
         """All scans of the first `count` people."""
         kept = set(list(dict.fromkeys(self.subjects))[:count])
         return replace(self, records=tuple(r for r in self.records if r.subject in kept))

@@ -29,7 +29,7 @@ class Split:
     strangers: NDArray = field(default_factory=lambda: np.empty(0, int))
     copies: dict[int, int] = field(default_factory=dict)
 
-    def with_copies(self, originals: Sequence[int]) -> "Split":
+    def with_copies(self, originals: Sequence[int]) -> Split:
         """Scans with equal `originals` are one. A gallery scan stands for it, or else the first."""
         firsts: dict[int, int] = {}
         scans = [*self.gallery.tolist(), *self.probes.tolist(), *self.strangers.tolist()]

@@ -70,13 +70,13 @@ class Trial:
             raise InputError("open-set rates need strangers: probes of people with no gallery scan")
         return open_set_roc(self.scores, self.split.mates, self.stranger_scores)
 
-    def part(self, kept: NDArray) -> "Trial":
+    def part(self, kept: NDArray) -> Trial:
         """The same gallery, with the probes for which `kept` is true."""
         split = replace(self.split, probes=self.split.probes[kept], mates=self.split.mates[kept])
         sources = tuple(compress(self.sources, kept))
         return replace(self, split=split, scores=self.scores[kept], sources=sources)
 
-    def lead_over(self, other: "Trial") -> Estimate:
+    def lead_over(self, other: Trial) -> Estimate:
         """The difference in rank-1 from another trial on the same probes, with its interval."""
         ours, theirs = (each.sources or each.split.probes.tolist() for each in (self, other))
         if ours != theirs:

@@ -127,7 +127,7 @@ class Results:
         is_taken = name in ["protocol", "method", *rest, *ORIGIN]
         return self._table([f"manifest_{name}" if is_taken else name, *rest], rows)
 
-    def compare(self, first: str, second: str, other: "Results | None" = None) -> pd.DataFrame:
+    def compare(self, first: str, second: str, other: Results | None = None) -> pd.DataFrame:
         """The paired `difference` in rank-1, `first` less `second`, in each protocol.
 
         Each is the name of trials, of settings or of a method. Where that covers several, those
@@ -152,7 +152,7 @@ class Results:
             raise InputError(f"{first} and {second} are not two trials on the same probes")
         return pd.DataFrame(rows, columns=COMPARISON)
 
-    def of(self, settings: str) -> "Results":
+    def of(self, settings: str) -> Results:
         """The part that one of several settings made, as if that had been evaluated alone."""
         choose({entry.settings: entry for entry in self.entries.values()}, settings, "settings")
         kept = {name: e.method for name, e in self.entries.items() if e.settings == settings}

@@ -60,7 +60,7 @@ class FittedFace:
     def landmarks(self) -> NDArray:
         return self.pose.to_scan(self.template.landmarks_of(self.pose.weights))
 
-    def after(self, frame: "FittedFace") -> "FittedFace":
+    def after(self, frame: FittedFace) -> FittedFace:
         """The same scan as a camera's next frame, if it can be one."""
         ours, theirs = ((each.scan.xyz.shape, each.scan.lens, each.units) for each in (self, frame))
         is_next = self.scan.is_grid and ours == theirs

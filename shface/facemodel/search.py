@@ -71,7 +71,7 @@ class Head(NamedTuple):
     centre: NDArray
 
     @classmethod
-    def around(cls, centre: NDArray, cloud: NDArray) -> "Head | None":
+    def around(cls, centre: NDArray, cloud: NDArray) -> Head | None:
         points = within(cloud, centre, REACH_MM)
         if len(points) < FEWEST_POINTS:
             return None

@@ -3,7 +3,7 @@
 from math import sqrt
 
 import numpy as np
-from numba import uint32
+from numpy import uint32
 from numpy.typing import NDArray
 
 from shface.runtime import in_place, inlined

@@ -20,7 +20,7 @@ def parsing(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:
         detail = " ".join(str(error).split())[:80]

@@ -85,7 +85,7 @@ class Coefficients:
             raise IndexError(f"no c({degree}, {order}) in an expansion to degree {self.lmax}")
         return float(self.values[degree * (degree + 1) + order])
 
-    def truncate(self, lmax: int) -> "Coefficients":
+    def truncate(self, lmax: int) -> Coefficients:
         """Degrees 0 to `lmax` alone."""
         if not 0 <= lmax <= self.lmax:
             raise InputError(f"lmax must be from 0 to {self.lmax}; got {lmax}")

@@ -25,7 +25,7 @@ class Face:
         flat = self.xyz.reshape(-1, 3)
         return flat.compress(np.isfinite(flat[:, 2]), axis=0)
 
-    def moved(self, rotation: NDArray, shift_mm: ArrayLike = 0.0) -> "Face":
+    def moved(self, rotation: NDArray, shift_mm: ArrayLike = 0.0) -> Face:
         """The face turned about the origin by a 3 by 3 matrix, then shifted."""
         motion = np.ascontiguousarray(rotation, float), np.full(3, shift_mm, float)
         xyz = moved(self.xyz.reshape(-1, 3), *motion).reshape(self.xyz.shape)

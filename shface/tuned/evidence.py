@@ -101,7 +101,7 @@ class Evidence(NamedTuple):
     information: NDArray
     vector: NDArray
 
-    def plus(self, other: "Evidence") -> "Evidence":
+    def plus(self, other: Evidence) -> Evidence:
         """Two scans of one person."""
         return Evidence(self.information + other.information, self.vector + other.vector)
 
@@ -115,15 +115,15 @@ class Evidence(NamedTuple):
         """The identity weights that explain the scan best."""
         return lapack.dpotrs(cholesky(self.information, plus=1), self.vector, lower=True)[0]
 
-    def about(self, mean: NDArray) -> "Evidence":
+    def about(self, mean: NDArray) -> Evidence:
         """The evidence about how far the identity weights depart from `mean`."""
         return Evidence(self.information, self.vector - self.information @ mean)
 
-    def scaled(self, sd: NDArray | float) -> "Evidence":
+    def scaled(self, sd: NDArray | float) -> Evidence:
         """The evidence about `u`, where the identity weights are `sd * u`."""
         return Evidence(self.information * np.outer(sd, sd), self.vector * sd)
 
-    def blurred(self, sd: NDArray | float) -> "Evidence":
+    def blurred(self, sd: NDArray | float) -> Evidence:
         """The evidence about a face from which this one departs at random, by `sd` in each mode."""
         scales = np.broadcast_to(sd, self.vector.shape)
         root = cholesky(self.scaled(scales).information, plus=1)

@@ -48,7 +48,7 @@ class Quality:
     other_faces: int
 
     @classmethod
-    def of(cls, seen: NDArray) -> "Quality":
+    def of(cls, seen: NDArray) -> Quality:
         yaw, pitch, share, noise, relief, certainty, others = (
             round(float(x), 2) for x in seen[SEEN_CELLS:]
         )

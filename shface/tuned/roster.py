@@ -174,7 +174,7 @@ def _as_enrolled(faces: Sequence[Observation]) -> Evidence:
 def _as_probe(faces: Sequence[Observation], odds: dict[Hypothesis, float]) -> Ways:
     totals = explain(faces[0], odds)
     for face in faces[1:]:  # summed as they come, as a film has hundreds
-        totals = [*map(Evidence.plus, totals, explain(face, odds))]
+        totals = [*map(Evidence.plus, totals, explain(face, odds), strict=True)]
     found = zip(odds.items(), totals, strict=True)
     return {way: (_discounted(total, len(faces)), log_odds) for (way, log_odds), total in found}
 
