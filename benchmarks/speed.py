@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import builds, scale, targets
+from benchmarks import builds, scale, survey, targets
 from shface.io.output import write_csv
 
 TABLE = Path(__file__).parents[1] / "data" / "benchmark.csv"
-SECTIONS = {"targets": targets.measure, "scale": scale.measure, "book": builds.measure}
+SECTIONS = {"targets": targets, "scale": scale, "survey": survey, "book": builds}
 
 
 def main() -> None:
@@ -19,10 +19,11 @@ def main() -> None:
     for section in parser.parse_args().only or SECTIONS:
         rows = []
         with tempfile.TemporaryDirectory() as scratch:
-            for row in SECTIONS[section](Path(scratch)):
+            for row in SECTIONS[section].measure(Path(scratch)):
                 print(*row, sep=" | ", flush=True)
                 rows.append((section, *row))
-        table = pd.DataFrame(rows, columns=["section", "work", "measured", "target"])
+        columns = getattr(SECTIONS[section], "COLUMNS", ("work", "measured", "target"))
+        table = pd.DataFrame(rows, columns=["section", *columns])
         if TABLE.exists():
             table = pd.concat([pd.read_csv(TABLE).query("section != @section"), table])
         write_csv(table, TABLE)

@@ -30,15 +30,16 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
+def timed[Result](function: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+    """A function's result, and its seconds."""
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
 def side_by_side(inputs: Iterable[Any], *functions: Callable[[Any], Any]) -> list[float]:
     """Each function's median seconds on one thread, taking turns so that both meet any noise."""
-    seconds = []
     with threadpool_limits(1):
-        for item in inputs:
-            for function in functions:
-                start = time.perf_counter()
-                function(item)
-                seconds.append(time.perf_counter() - start)
+        seconds = [timed(function, item)[1] for item in inputs for function in functions]
     # The first round loads compiled code.
     return np.median(np.reshape(seconds, (-1, len(functions)))[1:], axis=0).tolist()
 

@@ -53,6 +53,13 @@ def test_only_what_changed_is_computed_again(folder, monkeypatch):
     assert totals(folder) == [300, 1500, 900] and len(CALLS) == 10
 
 
+def test_tasks_that_are_also_run_are_kept_for_later_and_run_once(folder):
+    for _ in range(2):
+        rows = run_tasks([total(1)], load(folder).records, also=[total(2), total(1)])
+        assert list(rows) == [[300], [600], [900]] and CALLS == [1, 2] * 3
+    assert totals(folder, 2) == [600, 1200, 1800] and len(CALLS) == 6
+
+
 def test_an_interrupted_run_resumes(folder, monkeypatch):
     monkeypatch.setattr(batch, "SCANS_PER_BLOCK_PER_JOB", 2)
     assert list(islice(run_tasks([total(1)], load(folder).records, jobs=1), 1)) == [[300]]

@@ -4,15 +4,20 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from urllib.request import urlopen
 
 import nbformat
 import pandas as pd
 import pytest
 
+from book import bench
 from book.builder import changes, history, progress, site, stamps
 from book.builder.chapters import DEFAULTS, ROOT, Run
 from book.builder.shelf import KEPT_PER_CHAPTER, Shelf
+from book.chapter import Chapter
+from shface import Settings
+from shface.datasets.simulated import cohort
 from shface.experiment.cache import Store
 from tests.test_book_builder import make
 
@@ -67,6 +72,25 @@ def test_only_a_library_that_shface_computes_with_makes_a_chapter_stale(tmp_path
         (folder / "METADATA").write_text(f"Name: {name}\nVersion: 99\n")
         os.utime(tmp_path, (len(name), len(name)))  # or the folder's old listing is used
         assert (stamps.stamps(DEFAULTS) != before) == is_stale
+
+
+def test_scores_are_kept_until_the_scans_the_settings_or_the_methods_change(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHFACE_CACHE_DIR", str(tmp_path))
+    calls, evaluate = [], bench.evaluate
+    monkeypatch.setattr(bench, "evaluate", lambda *a, **k: calls.append(1) or evaluate(*a, **k))
+
+    def scored(seed=0, lmax=5, protocol="T1", method="sht-euc", name=str):
+        people = bench.subset(cohort(3, seed), 3, 3)
+        records = tuple(replace(r, subject=name(r.subject)) for r in people.records)
+        scans = bench.Bench(Chapter(data="simulated"), replace(people, records=records))
+        (trial,) = scans.evaluate(Settings(lmax=lmax), [protocol], [method]).trials.values()
+        return trial.scores.tolist()
+
+    assert scored() == scored() and len(calls) == 1
+    for change in ({"seed": 1}, {"lmax": 6}, {"protocol": "T2"}, {"method": "psd-euc"}):
+        assert scored(**change) != scored()
+    scored(name="renamed {}".format)
+    assert len(calls) == 6
 
 
 def outcome(score=0.5, verdict="holds", **made):

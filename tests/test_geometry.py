@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from shface import Scan, Settings
 from shface.facemodel import chart
 from shface.facemodel.template import builtin_template
+from shface.geometry import symmetric
 from shface.geometry.cloud import cells, thin
+from shface.geometry.nearest import Boxes
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import kabsch, rotation_matrix
 from shface.thesis import Face, align_to_average
@@ -148,3 +151,27 @@ def test_cells_are_the_groups_that_pandas_finds_in_order_of_appearance(count):
     means, counts = cells(points, 7.0)
     np.testing.assert_allclose(means, groups.mean().to_numpy().reshape(-1, 4))
     assert list(counts) == list(groups.size())
+
+
+@pytest.mark.parametrize("count", [1, 7, 1024, 1025, 5000])
+@pytest.mark.parametrize("extent", [(1, 1, 1), (1, 1, 0), (1, 0, 0)], ids=str)
+def test_the_nearest_point_is_a_kd_trees_whatever_the_guess(count, extent):
+    rng = np.random.default_rng(count)
+    points, queries = rng.normal(size=(count, 3)) * extent, rng.normal(0, 2, (300, 3))
+    boxes, (expected, _) = Boxes.of(points), KDTree(points).query(queries)
+    found = boxes.nearest(queries, rng.integers(len(boxes.points), size=len(queries)))
+    for rows in (found, boxes.nearest(queries, found)):
+        assert_allclose(np.linalg.norm(points[boxes.order[rows]] - queries, axis=1), expected)
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 2, 3), (1e-9, 1, 1), (0, 0, 5), (0, 1e-7, 1), (2, 2, 2), (0, 0, 0)], ids=str
+)
+def test_symmetric_matrices_give_back_the_spectrum_that_they_were_made_from(values):
+    turns = Rotation.random(200, rng=0).as_matrix()
+    whole = turns * values @ turns.mT
+    rows = whole[:, symmetric.FIRST, symmetric.SECOND].T
+    assert_allclose(symmetric.eigenvalues(rows).T, [values] * 200, atol=1e-6)
+    axes = symmetric.least_axes(rows)
+    assert_allclose(np.linalg.norm(axes, axis=1), 1)
+    assert_allclose(np.matvec(whole, axes), values[0] * axes, atol=1e-6)

@@ -21,6 +21,7 @@ from shface.evaluation import trial
 from shface.evaluation.protocols import split
 from shface.matching.lda import MultiClassPerceptron, SpectralRegression
 from shface.matching.methods import BASELINES, METHODS, THESIS, make_matcher
+from shface.matching.sharing import with_features
 
 PEOPLE, SCANS, LMAX = 6, 4, 7
 READINGS = [(name, {}) for name in THESIS | BASELINES] + [
@@ -90,6 +91,26 @@ def test_distances_equal_scipys_with_the_gallerys_statistics(name, reading, extr
     assert_allclose(scores(name, **reading), expected, rtol=1e-6)
     among = make_matcher(name, **reading).fit(GALLERY, OWNERS).distances(PROBES)
     assert_allclose(among, cdist(extract(PROBES), extract(PROBES), metric, **extra), rtol=1e-6)
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_manhattan_distances_equal_scipys_over_several_blocks_of_columns(precision):
+    rows = precision(faces(lmax=40)[0])
+    found = scores("sht-euc", rows[:-PEOPLE], rows[-PEOPLE:], metric="manhattan")
+    assert_allclose(found, nearest(cdist(rows[-PEOPLE:], rows[:-PEOPLE], "cityblock")), rtol=1e-5)
+
+
+def test_shared_features_change_neither_the_scores_nor_what_they_were_given():
+    values, parts = np.float32(X), split(list(map(str, Y)), "T2")
+    values[-1] = np.nan
+    before = values.copy()
+    matchers = {n: make_matcher(name, **reading) for n, (name, reading) in enumerate(READINGS)}
+    alone = {n: trial.run_trial(clone(each), values, parts) for n, each in matchers.items()}
+    for n, matcher, rows in with_features(matchers.items(), values):
+        shared = trial.run_trial(matcher, rows, parts)
+        assert_allclose(shared.scores, alone.pop(n).scores, rtol=1e-5, atol=1e-5)
+    assert not alone and matchers[1].features == "psd"
+    assert_array_equal(values, before)
 
 
 def test_single_precision_resolves_small_differences_on_a_large_mean():
