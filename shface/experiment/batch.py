@@ -7,11 +7,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import joblib
-from tqdm import tqdm
 
 from shface.datasets.dataset import Record
 from shface.errors import InputError, naming
 from shface.experiment.cache import Store, code_version
+from shface.experiment.progress import Bar
 from shface.experiment.workers import Parcel, connect, one_thread_each, pack, unpack
 from shface.facemodel.fitted import FittedFace, fitted
 
@@ -62,7 +62,7 @@ def map_runs(
     with one_thread_each():
         parallel = joblib.Parallel(_job_count(jobs, None, records), return_as="generator")
         results = chain.from_iterable(parallel(map(joblib.delayed(function), runs)))
-        return list(tqdm(results, total=len(records), unit="scan", disable=not progress))
+        return list(Bar(results, total=len(records), unit="scan", disable=not progress))
 
 
 def run_tasks(
@@ -103,7 +103,7 @@ def _results(
     is_cached = any(task.key for task in tasks)
     with ExitStack() as stack:
         store = stack.enter_context(Store())
-        bar = stack.enter_context(tqdm(total=len(records), unit="scan", disable=not progress))
+        bar = stack.enter_context(Bar(total=len(records), unit="scan", disable=not progress))
         client, jobs = connect(scheduler, stack) if scheduler else (None, jobs)
         lookups = [store.get] * len(wanted) + [lambda key: store.has(key) or None] * len(later)
         functions = [task.function for task in tasks]

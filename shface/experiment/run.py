@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from shface.datasets.dataset import Dataset
 from shface.errors import InputError
@@ -16,6 +15,7 @@ from shface.evaluation.trial import run_trial
 from shface.experiment.copies import stacked_with_originals
 from shface.experiment.encoding import Encoded, Encoder
 from shface.experiment.plan import Entry, plan_entries, plan_splits, plan_trials
+from shface.experiment.progress import Bar
 from shface.experiment.results import Results
 from shface.matching.sharing import with_features
 from shface.tuned.observation import SEEN_CELLS, Quality
@@ -59,7 +59,7 @@ def evaluate(
     notes = {reading: _notes(each) for reading, each in zip(tasks, stacks, strict=True)}
     splits = {protocol: parts.with_copies(originals) for protocol, parts in splits.items()}
     sources, trials = [record.source for record in dataset.records], {}
-    with tqdm(desc="Scoring", total=len(pairs), unit="trial", disable=not progress) as bar:
+    with Bar(desc="Scoring", total=len(pairs), unit="trial", disable=not progress) as bar:
         for reading in tasks:
             own = {
                 (p, name): entries[name] for p, name in pairs if entries[name].reading == reading
