@@ -13,12 +13,8 @@ from numpy.typing import NDArray
 
 from benchmarks import baseline, scenes
 from benchmarks.timing import Row, duration, run, side_by_side
-from shface import Gallery, Scan, Settings, encode, encode_dataset, read_scan
+from shface import Gallery, Scan, Settings, encode, evaluate, read_scan
 from shface.datasets.simulated import SimulatedRecord, cohort
-from shface.evaluation import PROTOCOLS
-from shface.evaluation.protocols import split
-from shface.evaluation.trial import run_trial
-from shface.experiment.plan import plan_entries, plan_trials
 from shface.gallery.samples import Sample
 from shface.io import decimals
 from shface.io.frgc import to_abs_gz
@@ -144,12 +140,5 @@ def _matching(scans: list[Scan], probe_path: Path, scratch: Path) -> Iterator[Ro
     calls = [run(*call, cache=scratch).seconds for _ in range(5)]
     yield "a whole shface identify among 10,000", duration(float(np.median(calls))), "1 s"
 
-    dataset = cohort(seed=SEED)
-    values = encode_dataset(dataset, THESIS_SETTINGS).values
-
-    def score_all(_: int) -> None:
-        splits = {protocol: split(dataset.subjects, protocol) for protocol in PROTOCOLS}
-        for protocol, name in plan_trials(splits, plan_entries(THESIS_SETTINGS, None), False):
-            run_trial(make_matcher(name), values, splits[protocol])
-
-    yield "eight methods on T1 to T4, 941 scans", duration(*side_by_side([0, 1], score_all)), "30 s"
+    (seconds,) = side_by_side([cohort(seed=SEED)] * 2, partial(evaluate, settings=THESIS_SETTINGS))
+    yield "eight methods on T1 to T4, 941 cached scans", duration(seconds), "30 s"

@@ -1,6 +1,7 @@
 """The commands, their output and their exit statuses."""
 
 import csv
+import gc
 import json
 import shlex
 import shutil
@@ -364,3 +365,9 @@ def test_a_unit_may_be_a_number(run):
     assert "--units" in run("identify people.db a.npy", 2).err
     assert "\tZoë\t" in run("identify people.db a.npy --units 0.37").out
     assert "the mm in a unit" in run("identify people.db a.npy --units -1", 2).err
+
+
+def test_a_command_within_another_program_leaves_its_garbage_collectable(tmp_path):
+    frozen = gc.get_freeze_count()
+    assert main(["simulate", str(tmp_path / "faces"), "--people", "1"]) == 0
+    assert gc.get_freeze_count() <= frozen

@@ -26,10 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
-            command = _import_command(args.run)
-            if argv is None and (runtime := sys.modules.get("shface.runtime")):
-                runtime.COMPILE_LISTENERS.append(lambda: complain(COMPILING))
-            return command(args)
+            load = _load_as_program if argv is None else resolve_name
+            return load(f"shface.cli.{args.run}")(args)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -43,12 +41,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, before)
 
 
-def _import_command(name: str) -> Callable[..., int]:
-    """Libraries make many objects and no garbage: searching them is a fifth of a short run."""
+def _load_as_program(command: str) -> Callable[..., int]:
+    """Import a command, with the changes that only suit a process of its own."""
+    # Libraries make many objects and no garbage: searching them is a fifth of a short run.
     gc.disable()
-    try:
-        return resolve_name(f"shface.cli.{name}")
-    finally:
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)
+    function = resolve_name(command)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    if runtime := sys.modules.get("shface.runtime"):
+        runtime.COMPILE_LISTENERS.append(lambda: complain(COMPILING))
+    return function
