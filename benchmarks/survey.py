@@ -16,6 +16,7 @@ import trimesh
 from PIL import Image
 from pypcd4 import Encoding, PointCloud
 from scipy import ndimage
+from trimesh.exchange.gltf import export_gltf
 
 import shface
 from benchmarks.targets import SEED
@@ -91,7 +92,7 @@ def _files(folder: Path, times: int) -> dict[str, Path]:
     cloud = PointCloud.from_xyz_points(mesh.vertices.astype("f4"))
 
     def save_gltf(path: Path) -> None:
-        for name, content in mesh.export(file_type="gltf").items():
+        for name, content in export_gltf(mesh.scene()).items():
             (path if name == "model.gltf" else folder / name).write_bytes(content)
 
     savers: dict[str, tuple[str, Callable[[Path], Any]]] = {
