@@ -221,3 +221,24 @@ def test_a_vertex_at_the_origin_is_a_gap_only_if_it_is_far_from_its_neighbours()
     assert_array_equal(
         Scan(gapped, triangles=CORNERS).triangles, CORNERS[(CORNERS > 0).all(axis=1)]
     )
+
+
+@pytest.mark.parametrize("name", ["a.off", "a.ply", "flags first.ply"])
+def test_text_polygons_of_several_sizes_keep_their_area_and_their_side(tmp_path, name):
+    """A house of area 1.5, a square of 1 and a triangle of 0.5. The OFF also has an edge."""
+    points = "0 0 1\n1 0 1\n1 1 1\n0.5 2 1\n0 1 1\n2 0 1\n2 1 1\n3 0 1\n"
+    faces = ["5 0 1 2 3 4", "3 5 7 6", "4 1 5 6 2"] + ["2 0 1"] * (name == "a.off")
+    flags = name.startswith("flags")
+    header = (
+        "ply\nformat ascii 1.0\nelement vertex 8\n"
+        + "".join(f"property float {axis}\n" for axis in "xyz")
+        + "element face 3\n"
+        + "property uchar flags\n" * flags
+        + "property list uchar int vertex_indices\nend_header\n"
+    )
+    body = points + "".join(f"{'7 ' * flags}{face}\n" for face in faces)
+    (tmp_path / name).write_text(("OFF\n8 4 0\n" if name == "a.off" else header) + body)
+    scan = read_scan(tmp_path / name)
+    a, b, c = scan.xyz[scan.triangles.T]
+    areas = np.cross(b - a, c - a)[:, 2] / 2
+    assert len(areas) == 6 and areas.min() > 0 and areas.sum() == pytest.approx(3)

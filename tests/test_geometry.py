@@ -16,6 +16,7 @@ from shface.geometry.cloud import cells, thin
 from shface.geometry.nearest import Boxes
 from shface.geometry.raster import grid_triangles, rasterise
 from shface.geometry.rigid import kabsch, rotation_matrix
+from shface.geometry.spherical import spherical
 from shface.thesis import Face, align_to_average
 from shface.thesis.cleaning import _deviation_from_median, fill_gaps, remove_spikes, smooth
 from shface.thesis.cropping import crop
@@ -175,3 +176,12 @@ def test_symmetric_matrices_give_back_the_spectrum_that_they_were_made_from(valu
     axes = symmetric.least_axes(rows)
     assert_allclose(np.linalg.norm(axes, axis=1), 1)
     assert_allclose(np.matvec(whole, axes), values[0] * axes, atol=1e-6)
+
+
+def test_spherical_coordinates_are_numpys_in_front_and_zero_elsewhere():
+    rng, centre = np.random.default_rng(0), np.array([1.0, -2, 3])
+    x, y, z = offsets = rng.normal(size=(3, 20_000)) * 10.0 ** rng.integers(-3, 4, (3, 20_000))
+    angles = np.arctan2(np.hypot(x, z), y), np.arctan2(z, -x)
+    expected = np.where(z > 1e-6, [np.linalg.norm(offsets, axis=0), *angles], 0)
+    assert_allclose(spherical(offsets.T + centre, centre), expected, rtol=1e-11, atol=1e-11)
+    assert not spherical(np.array([[np.nan, 0, 9], [0, np.inf, 9]]), centre).any()

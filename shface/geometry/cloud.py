@@ -16,9 +16,19 @@ FLAT_SD, WIDE_SD = 0.016, 0.15
 
 def valid_points(points: NDArray) -> NDArray:
     """The rows of (n, 3) that were measured. Depth cameras mark a gap as (0, 0, 0)."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        size = np.abs(points) @ np.ones(3, points.dtype)
-    return points.compress((size > 0) & (size < 1e9), axis=0).astype(float, copy=False)
+    kept = np.empty((len(points), 3))
+    return kept[: _keep_valid(points, kept)]
+
+
+@in_place()
+def _keep_valid(points: NDArray, kept: NDArray) -> int:
+    count = 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if 0 < abs(x) + abs(y) + abs(z) < 1e9:
+            kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
+            count += 1
+    return count
 
 
 def robust_size(points: NDArray) -> float:

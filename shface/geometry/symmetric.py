@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FIRST, SECOND = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+WHOLE = np.array([[0, 3, 4], [3, 1, 5], [4, 5, 2]])
 
 
 def eigenvalues(matrices: NDArray) -> NDArray:
@@ -30,6 +31,6 @@ def least_axes(matrices: NDArray) -> NDArray:
     lengths = np.sqrt(np.einsum("ij,ij->i", axes, axes))
     # Where the two least nearly tie, as for points on a line, the formula has no digits left.
     tied = np.flatnonzero(lengths <= 1e-4 * (xx + yy + zz) ** 2)
-    whole = matrices[:, tied][[[0, 3, 4], [3, 1, 5], [4, 5, 2]]].T
+    whole = matrices[:, tied][WHOLE].T
     axes[tied], lengths[tied] = np.linalg.eigh(whole)[1][..., 0], 1
     return axes / lengths[:, None]

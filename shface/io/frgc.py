@@ -71,18 +71,17 @@ def _numbers(stream: IO[bytes], text: bytes) -> Iterator[NDArray]:
 @in_place()
 def _place(numbers: NDArray, count: int, valid: NDArray, xyz: NDArray) -> None:
     """Put the numbers that follow the first `count` where they belong."""
-    plane, pixel = divmod(count, len(valid))
-    for number in numbers:
-        if plane == 0:
-            valid[pixel] = number == 1
-        elif valid[pixel] and abs(number) < -INVALID:
-            xyz[pixel, plane - 1] = number
-        elif valid[pixel] or plane == 1:
-            valid[pixel] = False
-            xyz[pixel, 0] = xyz[pixel, 1] = xyz[pixel, 2] = np.nan
-        pixel += 1
-        if pixel == len(valid):
-            plane, pixel = plane + 1, 0
+    for plane in range(4):
+        first = plane * len(valid) - count
+        for at in range(max(first, 0), min(first + len(valid), len(numbers))):
+            number, pixel = numbers[np.uint64(at)], np.uint64(at - first)
+            if plane == 0:
+                valid[pixel] = number == 1
+            elif valid[pixel] and abs(number) < -INVALID:
+                xyz[pixel, plane - 1] = number
+            elif valid[pixel] or plane == 1:
+                valid[pixel] = False
+                xyz[pixel, 0] = xyz[pixel, 1] = xyz[pixel, 2] = np.nan
 
 
 def to_abs_gz(scan: Scan) -> bytes:

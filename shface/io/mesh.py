@@ -16,6 +16,12 @@ from shface.scan import Scan
 
 # An element of a PLY header: its count, and its lines of properties.
 ELEMENT = re.compile(rb"(?m)^element\s+\S+\s+(\d+).*\n((?:(?!element|end_header).*\n)*)")
+PLAIN_PLY = re.compile(
+    rb"""\A(?:(?!element).*\n)*+element\ vertex\ (?P<vertices>\d+)\ *\n
+    property\ \w+\ x\ *\n property\ \w+\ y\ *\n property\ \w+\ z\ *\n (?:property\ .*\n)*+
+    (?:\Z|element\ face\ (?P<faces>\d+)\ *\n property\ list\ \w+\ \w+\ vertex_ind)""",
+    re.VERBOSE,
+)
 
 
 def read(path: Path, options: ReadOptions) -> Scan:
@@ -63,8 +69,35 @@ def _ply(content: bytes) -> Scan:
     if is_text:
         if body.strip().count(b"\n") + 1 != sum(count for count, _ in elements):
             body = b"\n".join([b"", *_an_element_to_a_line(elements, body), b""])
+        if scan := _plain_ply(header, body.strip().split(b"\n")):
+            return scan
         body = b"\n" + body.lstrip()
     return joined_parts(header + end + body, "ply")
+
+
+def _plain_ply(header: bytes, lines: list[bytes]) -> Scan | None:
+    """The usual layout as text, which NumPy reads several times as fast as trimesh."""
+    if not (layout := PLAIN_PLY.search(header)):
+        return None
+    count, faces = int(layout["vertices"]), int(layout["faces"] or 0)
+    return _mesh(lines[:count], lines[count : count + faces])
+
+
+def _mesh(vertices: list[bytes], faces: list[bytes]) -> Scan:
+    """From lines that start with x, y and z, and lines that start with their number of corners."""
+    xyz = np.loadtxt(vertices, usecols=range(3), ndmin=2)
+    sizes = np.loadtxt(faces, int, usecols=0, ndmin=1) if faces else np.empty(0, int)
+    if (len(xyz), len(sizes)) != (len(vertices), len(faces)):
+        raise InputError(TRUNCATED)
+    check_count(int((sizes - 2).clip(0).sum()), "triangles")
+    triangles = [np.empty((0, 3), int)]
+    in_order = np.array(faces, object)[np.argsort(sizes, kind="stable")]
+    distinct, counts = np.unique(sizes, return_counts=True)
+    for size, lines in zip(distinct, np.split(in_order, counts.cumsum()), strict=False):
+        if size >= 3:
+            corners = np.loadtxt(lines, int, usecols=range(1, size + 1), ndmin=2)
+            triangles.append(trimesh.geometry.triangulate_quads(corners))
+    return Scan.from_points(xyz, np.concatenate(triangles))
 
 
 def _an_element_to_a_line(elements: list[tuple[int, bytes]], body: bytes) -> Iterator[bytes]:
@@ -94,19 +127,16 @@ def _an_element_to_a_line(elements: list[tuple[int, bytes]], body: bytes) -> Ite
 
 
 def _off(content: bytes) -> Scan:
-    text = re.sub(r"#.*", "", plain_lines(content).decode(errors="replace"))
-    if not (header := re.match(r"\s*(?:[A-Z]*OFF)?\s*(\d+)\s+(\d+).*", text, re.IGNORECASE)):
+    text = re.sub(rb"#.*", b"", plain_lines(content))
+    if not (header := re.match(rb"\s*(?:[A-Z]*OFF)?\s*(\d+)\s+(\d+).*", text, re.IGNORECASE)):
         raise ValueError("it does not start with OFF and the counts")
     vertices, faces, body = int(header[1]), int(header[2]), text[header.end() :]
     check_count(max(vertices, faces), "elements")
-    lines = body.replace(",", ".").splitlines()
-    lines = [line for line in lines if line.strip()]
+    lines = [line for line in body.replace(b",", b".").splitlines() if line.strip()]
     last = lines[vertices + faces - 1 : vertices + faces]
     if not last or (faces and len(last[0].split()) <= int(last[0].split()[0])):
         raise InputError(TRUNCATED)
-    if not faces:
-        return Scan(np.loadtxt(lines[:vertices], ndmin=2)[:, :3])
-    return joined_parts("\n".join([f"OFF\n{vertices} {faces} 0", *lines]).encode(), "off")
+    return _mesh(lines[:vertices], lines[vertices : vertices + faces])
 
 
 def _obj(content: bytes) -> Scan:

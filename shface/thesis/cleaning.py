@@ -62,21 +62,26 @@ def _filled(xyz: NDArray, fill: str) -> NDArray:
 
 @compiled()
 def _fill_rows_then_columns(xyz: NDArray) -> None:
+    """Both passes go through the pixels in the order of memory."""
     rows, cols = xyz.shape[:2]
-    flat = xyz.reshape(-1, 3)
-    for lines, line_step, length, step in ((rows, cols, cols, 1), (cols, 1, rows, cols)):
-        for line in range(lines):
+    flat, lasts = xyz.reshape(-1, 3), np.empty(cols, np.int64)
+    for step in (1, cols):
+        lasts[:] = -1
+        for row in range(rows):
             last = -1
-            for here in range(length):
-                end = line * line_step + here * step
-                if np.isnan(flat[end, 2]):
+            for col in range(cols):
+                if np.isnan(xyz[row, col, 2]):
                     continue
-                span = here - last if last >= 0 else 0
+                end = row * cols + col
+                start = last if step == 1 else lasts[col]
+                last = lasts[col] = end
+                if start < 0 or end - start == step:
+                    continue
+                span = (end - start) // step
                 for back in range(1, span):
                     for axis in range(3):
-                        change = flat[end - span * step, axis] - flat[end, axis]
+                        change = flat[start, axis] - flat[end, axis]
                         flat[end - back * step, axis] = flat[end, axis] + change * back / span
-                last = here
 
 
 @compiled()

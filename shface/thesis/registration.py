@@ -12,6 +12,7 @@ from shface.facemodel.template import builtin_template
 from shface.geometry.icp import Alignment, icp
 from shface.geometry.nearest import Boxes
 from shface.geometry.rigid import kabsch, rotation_matrix
+from shface.geometry.symmetric import WHOLE
 from shface.runtime import in_place
 from shface.settings import Settings
 from shface.thesis.face import Face
@@ -65,25 +66,30 @@ def _pitch_rad(face: Face, level: NDArray, method: str) -> float:
     if method == "nose-angle":
         average = _nose_angle_rad(builtin_template().landmarks_mm)
         return _nose_angle_rad(face.landmarks @ level.T) - average
-    sums = _sums(face.xyz.reshape(-1, 3), np.zeros((4, 4)))
-    moments = sums[:3] / sums[3, 3]
-    covariance = level @ (moments[:, :3] - np.outer(moments[:, 3], moments[:, 3])) @ level.T
+    covariance = level @ _covariance(face.xyz.reshape(-1, 3)) @ level.T
     if method == "pca":
         covariance = covariance[1:, 1:]
     y, z = np.linalg.eigh(covariance)[1][-2:, -1]
     return np.arctan2(z * np.sign(y), abs(y))
 
 
+def _covariance(points: NDArray) -> NDArray:
+    """Of the valid points."""
+    count, *sums = _sums(points)
+    mean, products = np.split(np.divide(sums, count), [3])
+    return products[WHOLE] - np.outer(mean, mean)
+
+
 @in_place()
-def _sums(points: NDArray, sums: NDArray) -> NDArray:
-    """Of the products of x, y, z and 1, over the valid points."""
+def _sums(points: NDArray) -> tuple[float, ...]:
+    count = sx = sy = sz = xx = yy = zz = xy = xz = yz = 0.0
     for i in range(len(points)):
-        if np.isfinite(points[i, 2]):
-            terms = points[i, 0], points[i, 1], points[i, 2], 1.0
-            for row in range(4):
-                for col in range(4):
-                    sums[row, col] += terms[row] * terms[col]
-    return sums
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if np.isfinite(z):
+            count, sx, sy, sz = count + 1, sx + x, sy + y, sz + z
+            xx, yy, zz = xx + x * x, yy + y * y, zz + z * z
+            xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
+    return count, sx, sy, sz, xx, yy, zz, xy, xz, yz
 
 
 def _nose_angle_rad(landmarks: NDArray) -> float:

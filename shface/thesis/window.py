@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from shface.errors import InputError
 from shface.facemodel.fitted import FittedFace, fitted
+from shface.runtime import in_place
 from shface.scan import Scan
 from shface.settings import Settings, Units, candidate_scales, unit_names
 from shface.thesis.cropping import semi_axes_px
@@ -72,12 +73,23 @@ def locate(source: Scan | FittedFace, settings: Settings) -> Window:
     right, bottom = (corners.max(axis=0) + MARGIN_PX).astype(int)
     window = xyz[top:bottom, left:right]
     turn = QUARTER_TURNS[(QUARTER_TURNS * axes).sum(axis=(1, 2)).argmax()] * mm_per_unit
-    with np.errstate(invalid="ignore"):
-        # The product also spreads a NaN or an infinity in one coordinate to all three.
-        turned = window @ turn.T.copy()
-    turned[np.isinf(turned)] = np.nan
+    turned = _turned(window, turn, np.empty(window.shape))
     pixels = np.clip(pixels - [left, top], 0, np.array(window.shape[1::-1]) - 1)
     return Window(Scan(turned, pixels), turn)
+
+
+@in_place()
+def _turned(xyz: NDArray, turn: NDArray, turned: NDArray) -> NDArray:
+    """`xyz @ turn.T`, in which a point with any coordinate that is not finite is all NaN."""
+    for row in range(xyz.shape[0]):
+        for col in range(xyz.shape[1]):
+            x, y, z = xyz[row, col, 0], xyz[row, col, 1], xyz[row, col, 2]
+            gap = (x - x) + (y - y) + (z - z)
+            for axis in range(3):
+                turned[row, col, axis] = (
+                    x * turn[axis, 0] + y * turn[axis, 1] + z * turn[axis, 2] + gap
+                )
+    return turned
 
 
 def _mm_per_unit(landmarks: NDArray, units: Units) -> float:
