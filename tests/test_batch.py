@@ -1,12 +1,14 @@
 """Work over a data set: cached by content, resumable, and the same on any number of cores."""
 
 import importlib
+import os
 import stat
 import struct
 import threading
 from itertools import islice
 
 import numpy as np
+import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -15,6 +17,7 @@ from shface.datasets.simulated import cohort
 from shface.experiment import batch, cache
 from shface.experiment.batch import Task, run_tasks
 from shface.experiment.encoding import stacked, vector_task
+from shface.experiment.workers import dismiss_workers
 from shface.facemodel import fitted
 from shface.thesis import MAPPINGS
 
@@ -220,3 +223,12 @@ def test_one_encoding_serves_every_lmax_on_its_grid(monkeypatch, preset, highest
     group = [Settings.preset(preset, lmax=lmax) for lmax in (highest, 20)]
     for settings, found in zip(group, stacked([*map(vector_task, group)], dataset), strict=True):
         np.testing.assert_allclose(found.values[0], encode(scan, settings).values, 1e-6, 1e-12)
+
+
+def test_work_goes_on_after_the_workers_were_dismissed(folder):
+    def process_ids():
+        return set(map_scans(lambda _: os.getpid(), load(folder).records, jobs=2))
+
+    before = process_ids()
+    dismiss_workers()
+    assert not any(map(psutil.pid_exists, before)) and process_ids().isdisjoint(before)

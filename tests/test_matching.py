@@ -19,6 +19,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from shface.errors import InputError
 from shface.evaluation import trial
 from shface.evaluation.protocols import split
+from shface.matching import sharing
+from shface.matching.features import FEATURES
 from shface.matching.lda import MultiClassPerceptron, SpectralRegression
 from shface.matching.methods import BASELINES, METHODS, THESIS, make_matcher
 from shface.matching.sharing import with_features
@@ -111,6 +113,15 @@ def test_shared_features_change_neither_the_scores_nor_what_they_were_given():
         assert_allclose(shared.scores, alone.pop(n).scores, rtol=1e-5, atol=1e-5)
     assert not alone and matchers[1].features == "psd"
     assert_array_equal(values, before)
+
+
+def test_values_that_are_used_up_give_the_same_features(monkeypatch):
+    monkeypatch.setattr(sharing, "BLOCK_ROWS", 5)
+    matchers = [(kind, make_matcher("sht-euc", features=kind)) for kind in FEATURES]
+    values = X.copy()
+    for kind, _, rows in with_features(matchers, values, use_up=True):
+        assert_array_equal(rows, FEATURES[kind](X))
+    assert values.nbytes == 0
 
 
 def test_single_precision_resolves_small_differences_on_a_large_mean():

@@ -8,10 +8,11 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from ipykernel.kernelapp import IPKernelApp
-from joblib.externals.loky import get_reusable_executor
 from jupyter_client import AsyncKernelManager
 from jupyter_client.connect import KernelConnectionInfo
 from jupyter_client.provisioning import LocalProvisioner
+
+from shface.experiment.workers import dismiss_workers
 
 # Elsewhere, system libraries do not survive a fork, so each kernel imports for itself.
 CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
@@ -56,7 +57,7 @@ def _serve(arguments: list[str]) -> None:
         IPKernelApp.launch_instance(arguments)
     finally:
         if multiprocessing.active_children():  # idle workers, which it would wait for
-            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+            dismiss_workers()
 
 
 def _end_with_the_builder() -> None:

@@ -17,8 +17,12 @@ from shface.experiment.encoding import Encoded, Encoder
 from shface.experiment.plan import Entry, plan_entries, plan_splits, plan_trials
 from shface.experiment.progress import Bar
 from shface.experiment.results import Results
+from shface.experiment.workers import dismiss_workers
 from shface.matching.sharing import with_features
 from shface.tuned.observation import SEEN_CELLS, Quality
+
+# To score so many features, the memory of idle workers is worth more than their being ready.
+LARGE_BYTES = 10**9
 
 
 def evaluate(
@@ -56,6 +60,8 @@ def evaluate(
     tasks = {entry.reading: entry.task for entry in entries.values()}
     options: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
     stacks, originals = stacked_with_originals([*tasks.values()], dataset, **options)
+    if sum(each.values.nbytes for each in stacks) > LARGE_BYTES:
+        dismiss_workers()
     notes = {reading: _notes(each) for reading, each in zip(tasks, stacks, strict=True)}
     splits = {protocol: parts.with_copies(originals) for protocol, parts in splits.items()}
     sources, trials = [record.source for record in dataset.records], {}
@@ -71,6 +77,7 @@ def evaluate(
                     raise InputError(f"{name} cannot be scored in {protocol}: {error}") from error
                 probes = tuple(sources[n] for n in trial.split.probes)
                 trials[protocol, name] = replace(trial, sources=probes)
+                del classifier  # it holds a copy of the gallery
                 bar.update()
     in_order = {pair: trials[pair] for pair in pairs}
     return Results(
@@ -84,7 +91,7 @@ def _inputs(entries: Mapping[Any, Entry], encoded: Encoded) -> Iterator[tuple[An
     plain = ((key, entry.unfitted()) for key, entry in entries.items() if key not in tuned)
     both = np.c_[encoded.values, encoded.seen] if tuned else np.empty(0)
     first = ((key, entries[key].unfitted(), both) for key in tuned)
-    return chain(first, with_features(plain, encoded.values))
+    return chain(first, with_features(plain, encoded.values, use_up=True))
 
 
 def _notes(encoded: Encoded) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from uuid import uuid4
 import cloudpickle
 import joblib
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from numpy.typing import NDArray
 
 from shface.errors import InputError
@@ -28,6 +29,11 @@ def one_thread_each(client: Any = None) -> Iterator[None]:
     config = {"backend": "dask", "client": client} if client else local
     with joblib.parallel_config(**config), one_thread():
         yield
+
+
+def dismiss_workers() -> None:
+    """End the local processes, which would otherwise wait five minutes for more work."""
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def connect(scheduler: str, stack: ExitStack) -> tuple[Any, int]:

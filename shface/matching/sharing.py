@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
@@ -12,13 +13,16 @@ from shface.matching.features import FEATURES
 from shface.matching.lda import LdaMatcher
 from shface.matching.svm import SvmMatcher
 
+BLOCK_ROWS = 1000
+
 
 def with_features(
-    classifiers: Iterable[tuple[Any, Any]], values: NDArray
+    classifiers: Iterable[tuple[Any, Any]], values: NDArray, use_up: bool = False
 ) -> Iterator[tuple[Any, Any, NDArray]]:
     """Each key, with a classifier and rows that give `run_trial` the same result, but sooner.
 
-    Those that read the `values` themselves come first, so that this can then let go of them.
+    Those that read the `values` themselves come first. With `use_up`, the values, of which there
+    must be no view, are then emptied as the features are made.
     """
     later = {}
     for key, classifier in classifiers:
@@ -30,9 +34,20 @@ def with_features(
             yield key, classifier, values
         else:
             later[key] = kind, classifier
-    kinds = {kind for kind, _ in later.values()}
-    made = {kind: choose(FEATURES, kind, "features")(values) for kind in kinds}
-    del values
+    classifier = None  # a fitted one holds its gallery
+    made = _features({kind for kind, _ in later.values()}, values, use_up)
     while later:
         kind, classifier = later.pop(key := next(iter(later)))
         yield key, classifier, made[kind]
+
+
+def _features(kinds: set[str], values: NDArray, use_up: bool) -> dict[str, NDArray]:
+    extracts = {kind: choose(FEATURES, kind, "features") for kind in kinds}
+    if not use_up:
+        return {kind: extract(values) for kind, extract in extracts.items()}
+    blocks: dict[str, list[NDArray]] = {kind: [] for kind in kinds}
+    for start in reversed(range(0, len(values), BLOCK_ROWS)):
+        for kind, extract in extracts.items():
+            blocks[kind].insert(0, extract(values[start:]).copy())
+        values.resize((start, values.shape[1]), refcheck=False)
+    return {kind: np.concatenate(blocks.pop(kind)) for kind in kinds}
