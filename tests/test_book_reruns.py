@@ -144,8 +144,8 @@ def test_the_time_left_follows_the_pace_so_far(monkeypatch):
     running = progress.Progress(["a", "b"], kernels=1)
     running.start("a"), running.finish("a"), running.start("b")
     running.sections["b"] = "Crop"
-    # At half speed b takes 216 s, of which 200 are left, and compiling adds 20.
-    assert running.line() == "  1 of 2 done, about 4 min left: b (Crop)"
+    # At half speed b takes 216 s, of which 200 are left, and compiling adds 7.
+    assert running.line() == "  1 of 2 done, about 3 min left: b (Crop)"
 
 
 def test_cleaning_one_build_leaves_the_cache_of_the_others(tmp_path):

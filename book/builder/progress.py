@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Each chapter's share of a cold default build. The longest start first.
-TYPICAL_S = {"sensitivity": 200, "beyond": 120, "baselines": 45, "bandwidth": 25, "mappings": 20}
-OTHER_S, COMPILING_S = 12, 20
+TYPICAL_S = {"sensitivity": 120, "beyond": 80, "baselines": 27, "bandwidth": 16, "idea": 15}
+OTHER_S, COMPILING_S = 12, 7
 
 
 def typical_s(name: str) -> int:
