@@ -25,7 +25,7 @@ from shface.datasets.scanner import LASER
 from shface.datasets.simulated import cohort
 from shface.geometry.raster import grid_triangles
 
-COLUMNS = ("work", "Python", "Python, ten times", "command", "command, ten times")
+COLUMNS = ("work", "Python", "Python × 10", "command", "command × 10")
 OLD_GALLERY = ROOT / "tests" / "fixtures" / "gallery_v1"
 USUAL_GALLERY_SCANS = 300
 

@@ -86,6 +86,16 @@ def test_the_shortlist_keeps_the_exact_winner_and_probes_do_not_affect_each_othe
     assert_allclose(matcher.similarity(probes).diagonal(), short.diagonal())
 
 
+def test_scores_are_the_same_in_two_processes(monkeypatch):
+    monkeypatch.setattr("shface.matching.tuned.FEWEST_PER_JOB", 2)
+    rows = np.array([encode(record.load()).values for record in FIRSTS[:9]])
+    one, two = (
+        make_matcher("tuned", n_jobs=jobs).fit(rows[:4], range(4)).similarity(rows[4:])
+        for jobs in (1, 2)
+    )
+    assert_allclose(one, two, rtol=0)
+
+
 def test_the_template_survives_saving():
     again = Template.from_bytes(builtin_template().to_bytes())
     assert_allclose(again.modes_mm, builtin_template().modes_mm, rtol=0)

@@ -70,7 +70,7 @@ def evaluate(
             own = {
                 (p, name): entries[name] for p, name in pairs if entries[name].reading == reading
             }
-            for (protocol, name), classifier, rows in _inputs(own, stacks.pop(0)):
+            for (protocol, name), classifier, rows in _inputs(own, stacks.pop(0), jobs):
                 try:
                     trial = run_trial(classifier, rows, splits[protocol])
                 except ValueError as error:
@@ -85,12 +85,14 @@ def evaluate(
     )
 
 
-def _inputs(entries: Mapping[Any, Entry], encoded: Encoded) -> Iterator[tuple[Any, Any, NDArray]]:
+def _inputs(
+    entries: Mapping[Any, Entry], encoded: Encoded, jobs: int | None
+) -> Iterator[tuple[Any, Any, NDArray]]:
     """Each trial's classifier and rows. The `tuned` method is also given what each scan saw."""
     tuned = [key for key, entry in entries.items() if entry.needs.reads == "residual"]
     plain = ((key, entry.unfitted()) for key, entry in entries.items() if key not in tuned)
     both = np.c_[encoded.values, encoded.seen] if tuned else np.empty(0)
-    first = ((key, entries[key].unfitted(), both) for key in tuned)
+    first = ((key, entries[key].unfitted().set_params(n_jobs=jobs or -1), both) for key in tuned)
     return chain(first, with_features(plain, encoded.values, use_up=True))
 
 
