@@ -45,6 +45,7 @@ MESHES = {
     "windows.ply": b"\xef\xbb\xbf" + REALSENSE.replace(b"\n", b"\r\n"),
     "old mac.ply": REALSENSE.replace(b"\n", b"\r"),
     "blank lines.ply": ply("ascii", FACES, f"\n{lines(POINTS)}\n{lines(CORNERS, '3 ')}".encode()),
+    "savetxt.ply": ply("ascii", FACES, (lines(POINTS) + lines(1.0 * CORNERS, "3.0 ")).encode()),
     "a.off": OFF.encode(),
     "modelnet.OFF": OFF.replace("OFF\n", "OFF").encode(),
     "colours.off": f"# a ball\nCOFF\n\n{len(POINTS)} {len(CORNERS)} 0\n".encode()
@@ -242,3 +243,15 @@ def test_text_polygons_of_several_sizes_keep_their_area_and_their_side(tmp_path,
     a, b, c = scan.xyz[scan.triangles.T]
     areas = np.cross(b - a, c - a)[:, 2] / 2
     assert len(areas) == 6 and areas.min() > 0 and areas.sum() == pytest.approx(3)
+
+
+@pytest.mark.parametrize("kind", ["ply", "off"])
+@pytest.mark.parametrize("is_mesh", [False, True])
+def test_a_colour_is_never_read_in_place_of_a_missing_coordinate(tmp_path, kind, is_mesh):
+    body = lines(POINTS[:1, 1:], after=" 9 9 9") + lines(POINTS[1:], after=" 9 9 9")
+    body = (body + lines(CORNERS, "3 ") * is_mesh).encode()
+    off = f"COFF\n{len(POINTS)} {len(CORNERS) * is_mesh} 0\n".encode() + body
+    path = tmp_path / f"a.{kind}"
+    path.write_bytes(off if kind == "off" else ply("ascii", COLOURS + FACES * is_mesh, body))
+    with pytest.raises(InputError, match="truncated"):
+        read_scan(path)

@@ -1,4 +1,4 @@
-"""PLY, OBJ, STL and OFF, through trimesh, with the checks and the dialects that it leaves out."""
+"""PLY, OBJ, STL and OFF, mostly through trimesh, with the checks and dialects that it lacks."""
 
 import io
 import re
@@ -18,7 +18,8 @@ from shface.scan import Scan
 ELEMENT = re.compile(rb"(?m)^element\s+\S+\s+(\d+).*\n((?:(?!element|end_header).*\n)*)")
 PLAIN_PLY = re.compile(
     rb"""\A(?:(?!element).*\n)*+element\ vertex\ (?P<vertices>\d+)\ *\n
-    property\ \w+\ x\ *\n property\ \w+\ y\ *\n property\ \w+\ z\ *\n (?:property\ .*\n)*+
+    property\ \w+\ x\ *\n property\ \w+\ y\ *\n property\ \w+\ z\ *\n
+    (?:property\ (?!list).*\n)*+
     (?:\Z|element\ face\ (?P<faces>\d+)\ *\n property\ list\ \w+\ \w+\ vertex_ind)""",
     re.VERBOSE,
 )
@@ -85,8 +86,8 @@ def _plain_ply(header: bytes, lines: list[bytes]) -> Scan | None:
 
 def _mesh(vertices: list[bytes], faces: list[bytes]) -> Scan:
     """From lines that start with x, y and z, and lines that start with their number of corners."""
-    xyz = np.loadtxt(vertices, usecols=range(3), ndmin=2)
-    sizes = np.loadtxt(faces, int, usecols=0, ndmin=1) if faces else np.empty(0, int)
+    xyz = np.loadtxt(vertices, ndmin=2)[:, :3]  # every column, so that a short line is refused
+    sizes = np.loadtxt(faces, usecols=0, ndmin=1) if faces else np.empty(0)
     if (len(xyz), len(sizes)) != (len(vertices), len(faces)):
         raise InputError(TRUNCATED)
     check_count(int((sizes - 2).clip(0).sum()), "triangles")
@@ -95,9 +96,9 @@ def _mesh(vertices: list[bytes], faces: list[bytes]) -> Scan:
     distinct, counts = np.unique(sizes, return_counts=True)
     for size, lines in zip(distinct, np.split(in_order, counts.cumsum()), strict=False):
         if size >= 3:
-            corners = np.loadtxt(lines, int, usecols=range(1, size + 1), ndmin=2)
+            corners = np.loadtxt(lines, usecols=range(1, int(size) + 1), ndmin=2).astype(int)
             triangles.append(trimesh.geometry.triangulate_quads(corners))
-    return Scan.from_points(xyz, np.concatenate(triangles))
+    return Scan.from_points(xyz.copy(), np.concatenate(triangles))
 
 
 def _an_element_to_a_line(elements: list[tuple[int, bytes]], body: bytes) -> Iterator[bytes]:
