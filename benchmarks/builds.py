@@ -10,6 +10,7 @@ import diskcache
 from benchmarks.timing import ROOT, Row, duration, run, timed
 from book.bench import KEPT_SCORES
 from book.builder.chapters import chapter_names
+from shface.experiment.cache import store_dir
 
 
 def measure(scratch: Path) -> Iterator[Row]:
@@ -34,7 +35,7 @@ def _forget(chapter: str, scratch: Path) -> None:
     """Drop a chapter's runs and all scores, so that only what was made of single scans is kept."""
     for kept in scratch.glob(f"book/notebooks/{chapter}-*"):
         kept.unlink()
-    with diskcache.Cache(scratch / "cache" / "scan-results") as store:
+    with diskcache.Cache(scratch / "cache" / store_dir().name) as store:
         for key in [key for key in store if key.startswith(KEPT_SCORES)]:
             del store[key]
 
